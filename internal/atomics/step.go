@@ -1,0 +1,5 @@
+//go:build !explore
+
+package atomics
+
+func step() {}

@@ -1,0 +1,253 @@
+package handle
+
+import (
+	"math/bits"
+	"unsafe"
+
+	"ferntask/internal/atomics"
+	"ferntask/internal/lock"
+	"ferntask/internal/mem"
+	"ferntask/internal/status"
+)
+
+// A Table holds records of type T, whose first field is a Slot.
+//
+// Invariants:
+//   - A record's memory is never unmapped and never holds another type, so a thread that races with
+//     a free can still lock the record, and then sees that its id has gone.
+//   - A free slot holds its next id with the low bit flipped, which is an id of another slot.
+//     A slot that was never used, or was trimmed, holds 0, which is an id of chunk 0: never mapped.
+//   - A slot whose generation is used up is never used again.
+//   - Records are not cleared between uses.
+type Table[T any] struct {
+	chunks [chunkCount]atomics.Pointer[[chunkSize]T]
+
+	// Guarded by lock.Depots.
+	depots     [chunkCount]*depot
+	mapped     int // chunks 1 to mapped exist
+	lowestFree int // no chunk below this has a free slot
+	lent       int // slots in use, or in a cache
+}
+
+const (
+	chunkSize  = 1024
+	chunkCount = 1 << indexBits / chunkSize
+	cacheSize  = 256
+)
+
+// A depot lists the slots of one chunk that no thread has.
+type depot struct {
+	free    [chunkSize / 64]uint64
+	count   int
+	floor   uint64 // the generation from which a zeroed slot starts
+	trimmed bool
+}
+
+// A Slot is a record's name.
+type Slot struct{ id atomics.Uint64 }
+
+// ID names the record while it is open.
+func (s *Slot) ID() ID { return ID(s.id.Load()) }
+
+// Open gives a fresh record its name. Lookups find it from here on, so fill it in first.
+func (s *Slot) Open() ID {
+	id := s.id.Load() ^ 1
+	s.id.Publish(id)
+	return ID(id)
+}
+
+// Close makes the record's id stale. Call it under the lock that guards the record, then Put it.
+func (s *Slot) Close() { s.id.Publish((s.id.Load() + generationStep) ^ 1) }
+
+func slotOf[T any](record *T) *Slot { return (*Slot)(unsafe.Pointer(record)) }
+
+// Find gives the record with this id, or nil. Check the id again once the record is locked.
+func (t *Table[T]) Find(id ID) *T {
+	if chunk := t.chunks[uint16(id/chunkSize)].Load(); chunk != nil {
+		if record := &chunk[id%chunkSize]; (*Slot)(unsafe.Pointer(record)).id.Load() == uint64(id) {
+			return record
+		}
+	}
+	return nil
+}
+
+// A Cache is one thread's supply of closed records.
+type Cache[T any] struct {
+	count   atomics.Uint32 // written by its thread alone
+	records [cacheSize]*T
+}
+
+// Count may be read from any thread.
+func (c *Cache[T]) Count() int { return int(c.count.Load()) }
+
+// Take gives a closed record, or nil if the cache needs a Refill.
+func (c *Cache[T]) Take() *T {
+	n := c.count.Load()
+	if n == 0 {
+		return nil
+	}
+	c.count.Publish(n - 1)
+	return c.records[uint8(n-1)]
+}
+
+// Keep takes a closed record, unless that needs the table's Put.
+func (c *Cache[T]) Keep(record *T) bool {
+	n := c.count.Load()
+	if n == cacheSize || (*Slot)(unsafe.Pointer(record)).id.Load()&generationMask == 0 {
+		return false
+	}
+	c.records[uint8(n)] = record
+	c.count.Publish(n + 1)
+	return true
+}
+
+// Get gives a closed record to fill in and Open, or why there is none.
+func (t *Table[T]) Get(c *Cache[T], kind Kind) (*T, status.Code) {
+	if c.Count() == 0 {
+		if code := t.refill(c, kind); code != status.OK {
+			return nil, code
+		}
+	}
+	return c.Take(), status.OK
+}
+
+// Put takes back a record that is closed, or was never opened.
+func (t *Table[T]) Put(c *Cache[T], record *T) {
+	if c.Count() == cacheSize {
+		t.spill(c, cacheSize/2)
+	}
+	if !c.Keep(record) {
+		// The generation has wrapped. The slot holds an id of its neighbour for good.
+		lock.Depots.Acquire()
+		t.lent--
+		lock.Depots.Release()
+	}
+}
+
+// Flush empties a cache.
+func (t *Table[T]) Flush(c *Cache[T]) {
+	if n := c.Count(); n > 0 {
+		t.spill(c, n)
+	}
+}
+
+func (t *Table[T]) spill(c *Cache[T], n int) {
+	left := c.Count() - n
+	lock.Depots.Acquire()
+	for _, record := range c.records[left:][:n] {
+		index := (slotOf(record).id.Load() ^ 1) & indexMask
+		d := t.depots[uint16(index/chunkSize)]
+		d.free[index%chunkSize/64] |= 1 << (index % 64)
+		d.count++
+		t.lowestFree = min(t.lowestFree, int(index/chunkSize))
+	}
+	t.lent -= n
+	c.count.Publish(uint32(left))
+	lock.Depots.Release()
+}
+
+// refill takes the lowest free slots, so that high chunks empty out after a burst.
+func (t *Table[T]) refill(c *Cache[T], kind Kind) status.Code {
+	lock.Depots.Acquire()
+	number := max(t.lowestFree, 1)
+	for number <= t.mapped && t.depots[number].count == 0 {
+		number++
+	}
+	t.lowestFree = number
+	if number > t.mapped {
+		if code := t.grow(); code != status.OK {
+			lock.Depots.Release()
+			return code
+		}
+	}
+	d := t.depots[number]
+	var taken [len(d.free)]uint64
+	n := 0
+	for word := 0; word < len(taken) && n <= cacheSize/2-64; word++ {
+		taken[word], d.free[word] = d.free[word], 0
+		n += bits.OnesCount64(taken[word])
+	}
+	d.count, d.trimmed = d.count-n, false
+	t.lent += n
+	first := uint64(kind)<<kindShift | d.floor | uint64(number*chunkSize)
+	lock.Depots.Release()
+
+	chunk, place := t.chunks[number].Load(), n
+	for word := range taken {
+		for set := taken[word]; set != 0; set &= set - 1 {
+			i := (word*64 + bits.TrailingZeros64(set)) % chunkSize
+			if slot := slotOf(&chunk[i]); slot.id.Load() == 0 {
+				slot.id.Publish((first | uint64(i)) ^ 1)
+			}
+			place--
+			c.records[uint8(place)] = &chunk[i]
+		}
+	}
+	c.count.Publish(uint32(n))
+	return status.OK
+}
+
+func (t *Table[T]) grow() status.Code {
+	if t.mapped == chunkCount-1 {
+		return status.Again
+	}
+	d := mem.New[depot]()
+	if d == nil {
+		return status.NoMemory
+	}
+	chunk := mem.Map[[chunkSize]T]()
+	if chunk == nil {
+		mem.Free(d)
+		return status.NoMemory
+	}
+	for i := range d.free {
+		d.free[i] = ^uint64(0)
+	}
+	d.count, d.floor = chunkSize, generationStep
+	t.mapped++
+	t.depots[t.mapped] = d
+	t.chunks[t.mapped].Publish(chunk)
+	return status.OK
+}
+
+// Lent counts the records that are open or cached.
+func (t *Table[T]) Lent() int {
+	lock.Depots.Acquire()
+	n := t.lent
+	lock.Depots.Release()
+	return n
+}
+
+// Trim returns unused chunks to the OS. It zeroes them, so T must not hold its own lock.
+func (t *Table[T]) Trim() {
+	for number, more := 1, true; more; number++ {
+		lock.Depots.Acquire()
+		if more = number <= t.mapped; more {
+			if d := t.depots[number]; d.count == chunkSize && !d.trimmed {
+				chunk := t.chunks[number].Load()
+				for i := range chunk {
+					d.floor = max(d.floor, slotOf(&chunk[i]).id.Load()&generationMask)
+				}
+				mem.Discard(chunk)
+				d.trimmed = true
+			}
+		}
+		lock.Depots.Release()
+	}
+}
+
+// Each yields the records that are open as it passes them, with the ids that they had.
+func (t *Table[T]) Each(yield func(ID, *T) bool) {
+	for number := 1; number < chunkCount; number++ {
+		chunk := t.chunks[number].Load()
+		if chunk == nil {
+			return
+		}
+		for i := range chunk {
+			id := slotOf(&chunk[i]).ID()
+			if int(id&indexMask) == number*chunkSize+i && !yield(id, &chunk[i]) {
+				return
+			}
+		}
+	}
+}

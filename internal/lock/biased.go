@@ -1,0 +1,210 @@
+// Package lock has the library's two locks.
+//
+// A Lock costs no locked instruction while one thread alone uses it. Each thread has a Holder, with
+// a stamp. A lock whose bias equals that stamp is the holder's to enter, with plain stores:
+//
+//	holder:  section = biased;  if lock.bias == stamp, go in
+//	revoker: stamp++;  barrier;  wait until section != biased
+//
+// The barrier (membarrier) stands in for the holder's missing fence. The revoker skips it if the
+// holder acknowledges first, or is asleep. Ending a stamp ends the bias of all its locks at once.
+// They are then spin locks, and the holder earns a new stamp only after enough slow acquisitions
+// to have paid for the revocation.
+//
+// Invariants:
+//   - A thread holds one Lock at a time, and never waits for anything but a Spin while it does.
+//   - An even stamp is in force, an odd one is ended. No two holders ever have the same one.
+//   - Locks and holders live in memory that is never unmapped, and outlive what they guard.
+package lock
+
+import (
+	"ferntask/internal/atomics"
+	"ferntask/internal/sys"
+)
+
+// Values of Holder.section.
+const (
+	outside = iota
+	biased
+	spinning
+)
+
+const (
+	// streakForBias is how many acquisitions in a row bias a lock.
+	streakForBias = 32
+	// The slow acquisitions that pay for an acknowledged revocation, and for a barrier.
+	acknowledgedPenalty = 256
+	barrierPenalty      = 4096
+	// acknowledgeTries is how long a revoker hopes to save the barrier, in spins of 50 ns.
+	acknowledgeTries = 16
+)
+
+type Lock struct {
+	bias atomics.Uint64
+	word atomics.Uint32
+
+	// Guarded by word.
+	streak uint32
+	last   *Holder // whose bias it is, if any
+}
+
+type Holder struct {
+	stamp   atomics.Uint64
+	section atomics.Uint32 // written by the holder alone
+
+	asleep  atomics.Uint32
+	settled atomics.Uint64 // no section under a stamp below this is running, or can start
+	forced  atomics.Uint32 // a revoker had to pay for a barrier
+	waited  uint32         // the holder's own: slow acquisitions since its stamp ended
+}
+
+var (
+	barrierWorks atomics.Uint32
+	frozen       atomics.Uint32
+)
+
+// Enable allows biasing where the kernel has the barrier. Call it before Init, and again after fork.
+func Enable() {
+	if sys.EnableBarrier() {
+		barrierWorks.Store(1)
+	} else {
+		barrierWorks.Store(0)
+	}
+}
+
+// Init readies a holder, once. Each needs its own number.
+func (h *Holder) Init(number uint32) {
+	h.stamp.Store(uint64(number+1)<<44 | 1)
+	h.waited = barrierPenalty
+}
+
+// TryBiased enters the lock if it is biased to h. Otherwise the caller must go on to AcquireSlow.
+func (l *Lock) TryBiased(h *Holder) bool {
+	h.section.Publish(biased)
+	return l.bias.Load() == h.stamp.Load()
+}
+
+// ReleaseBiased leaves a lock that TryBiased entered.
+func (h *Holder) ReleaseBiased() { h.section.Publish(outside) }
+
+func (l *Lock) Acquire(h *Holder) {
+	if !l.TryBiased(h) {
+		l.AcquireSlow(h)
+	}
+}
+
+func (l *Lock) Release(h *Holder) {
+	if h.section.Load() == spinning {
+		l.word.Publish(0)
+	}
+	h.section.Publish(outside)
+}
+
+// Favour biases the held lock of a new object to its maker, who is likely to use it next.
+func (l *Lock) Favour(h *Holder) {
+	if stamp := h.stamp.Load(); h.section.Load() == spinning && stamp&1 == 0 {
+		l.bias.Publish(stamp)
+	}
+}
+
+//go:noinline
+func (l *Lock) AcquireSlow(h *Holder) {
+	for b := (Backoff{}); ; b.Wait() {
+		h.section.Publish(spinning)
+		h.acknowledge()
+		// The swap is also the fence between announcing the section and looking at frozen.
+		if l.word.Load() == 0 && l.word.Swap(1) == 0 {
+			if frozen.Load() == 0 {
+				break
+			}
+			l.word.Publish(0)
+		}
+		h.section.Publish(outside)
+	}
+	if l.last != h {
+		if bias := l.bias.Load(); bias != 0 {
+			l.last.revoke(bias)
+			l.bias.Publish(0)
+		}
+		l.last, l.streak = h, 0
+	}
+	l.streak++
+	if stamp := h.stamp.Load(); stamp&1 != 0 {
+		h.earnStamp(stamp)
+	} else if l.streak >= streakForBias {
+		l.bias.Publish(stamp)
+	}
+}
+
+// acknowledge tells revokers that the holder has seen its stamp end. It is in no biased section.
+func (h *Holder) acknowledge() {
+	if stamp := h.stamp.Load(); stamp&1 != 0 && h.settled.Load() < stamp {
+		h.settle(stamp)
+	}
+}
+
+// Acknowledge is for a holder that spins outside any lock.
+func (h *Holder) Acknowledge() { h.acknowledge() }
+
+func (h *Holder) settle(stamp uint64) {
+	for {
+		old := h.settled.Load()
+		if old >= stamp || h.settled.CompareAndSwap(old, stamp) {
+			return
+		}
+	}
+}
+
+func (h *Holder) earnStamp(ended uint64) {
+	h.waited++
+	if h.waited < acknowledgedPenalty || h.waited < barrierPenalty && h.forced.Load() != 0 || barrierWorks.Load() == 0 {
+		return
+	}
+	h.settle(ended)
+	h.waited = 0
+	h.forced.Publish(0)
+	h.stamp.Publish(ended + 1)
+}
+
+// revoke ends a stamp of another thread, and returns once no section runs under it.
+func (h *Holder) revoke(stamp uint64) {
+	if h.settled.Load() > stamp {
+		return
+	}
+	h.stamp.CompareAndSwap(stamp, stamp+1)
+	for range acknowledgeTries {
+		if h.settled.Load() > stamp || h.asleep.Load() != 0 {
+			h.settle(stamp + 1)
+			return
+		}
+		sys.Relax(2)
+	}
+	h.forced.Publish(1)
+	if !sys.Barrier() {
+		// A sandbox has since forbidden it. Bias no more, and outlast any store buffer this once.
+		barrierWorks.Store(0)
+		for until := sys.Now() + 1_000_000; sys.Now() < until; {
+			sys.YieldThread()
+		}
+	}
+	for b := (Backoff{}); h.section.Load() == biased && h.settled.Load() <= stamp; {
+		b.Wait()
+	}
+	h.settle(stamp + 1)
+}
+
+// Sleep promises that the holder takes no lock until Wake, which spares revokers the barrier.
+func (h *Holder) Sleep() { h.asleep.Store(1) }
+func (h *Holder) Wake()  { h.asleep.Store(0) }
+
+// Freeze stops threads from entering any Lock until Thaw. Follow it with Drain on every other holder.
+func Freeze() { frozen.Store(1) }
+func Thaw()   { frozen.Store(0) }
+
+// Drain returns once the holder is in no section, while locks are frozen.
+func (h *Holder) Drain() {
+	for b := (Backoff{}); h.section.Load() == spinning; {
+		b.Wait()
+	}
+	h.revoke(h.stamp.Load() &^ 1)
+}

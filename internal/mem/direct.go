@@ -1,0 +1,46 @@
+//go:build direct
+
+package mem
+
+import (
+	"unsafe"
+
+	"ferntask/internal/status"
+	"ferntask/internal/sys"
+)
+
+// Make allocates n zeroed values, n > 0, aligned to 16 bytes, or gives nil.
+func Make[T any](n int) []T {
+	return view[T](sys.CallC(sys.C.Calloc, uintptr(n), uintptr(SizeOf[T]()), 0, 0), n)
+}
+
+// Free takes back what New or Make gave, or nil.
+func Free[T any](p *T) {
+	if p != nil {
+		sys.CallC(sys.C.Free, Address(p), 0, 0, 0)
+	}
+}
+
+// Map gives a zeroed T on pages of its own, for good, or nil.
+func Map[T any]() *T { return At[T](sys.Map(uintptr(SizeOf[T]()))) }
+
+// Discard returns the pages of what Map gave to the OS, and reports whether it is now zero.
+func Discard[T any](p *T) bool {
+	return sys.Discard(Address(p), uintptr(SizeOf[T]())) == status.OK
+}
+
+// Place gives a zeroed T that lives at address, in the caller's mapping, until Unplace.
+func Place[T any](address uintptr) *T {
+	p := At[T](address)
+	clear(BytesOf(p))
+	return p
+}
+
+func Unplace[T any](*T) {}
+
+func view[T any](address uintptr, n int) []T {
+	if address == 0 {
+		return nil
+	}
+	return unsafe.Slice(At[T](address), n)
+}
