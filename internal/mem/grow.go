@@ -1,0 +1,17 @@
+package mem
+
+// Grow makes *s, which is nil or came from Make, at least n long, and reports whether it could.
+// New values are zero, and old ones move.
+func Grow[T any](s *[]T, n int) bool {
+	if n <= len(*s) {
+		return true
+	}
+	grown := Make[T](max(n, 2*len(*s), 16))
+	if grown == nil {
+		return false
+	}
+	copy(grown, *s)
+	FreeSlice(*s)
+	*s = grown
+	return true
+}

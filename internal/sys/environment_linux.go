@@ -1,0 +1,22 @@
+package sys
+
+import (
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// getenvC asks the C library, which alone sees what a host has set since it started.
+func getenvC(name string) string {
+	address := CallC(C.Getenv, uintptr(unsafe.Pointer(unsafe.StringData(name))), 0, 0, 0)
+	value, n := *(**byte)(unsafe.Pointer(&address)), 0
+	for value != nil && *(*byte)(unsafe.Add(unsafe.Pointer(value), n)) != 0 {
+		n++
+	}
+	return unsafe.String(value, n)
+}
+
+// Complain writes a whole line to the standard error.
+func Complain(line string) {
+	block(unix.SYS_WRITE, 2, uintptr(unsafe.Pointer(unsafe.StringData(line))), uintptr(len(line)), 0, 0, 0)
+}

@@ -1,0 +1,200 @@
+package reactor
+
+import (
+	"math"
+	"math/bits"
+)
+
+// A Timer is embedded in whatever waits. Its zero value is unarmed. It must not move while armed.
+type Timer struct {
+	Target     interface{ Expired() }
+	next, prev *Timer // a ring, in order of arming
+	when       int64
+}
+
+func (t *Timer) Armed() bool { return t.next != nil }
+
+// When is the deadline of an armed timer.
+func (t *Timer) When() int64 { return t.when }
+
+const (
+	tickShift = 15 // a tick is 33 µs
+	nearBits  = 10 // the near level spans 34 ms, so that most timers never move
+	farBits   = 6
+	farLevels = 7 // with the two above, these cover every int64
+	nearSlots = 1 << nearBits
+	farSlots  = 1 << farBits
+	slotCount = nearSlots + farLevels*farSlots
+
+	// A tick with up to this many timers fires in exact order of deadline. Any more fire in
+	// order of arming, which spares a walk over timers that may each lie on a page of its own.
+	sortLimit = 32
+)
+
+// A wheel is a hierarchical timer wheel.
+//
+// Invariants:
+//   - A timer's slot follows from its tick and the cursor: the level is that of the highest bit in
+//     which they differ. An overdue timer is in the cursor's own slot.
+//   - So slots are in order of time, and timers with one deadline share a slot.
+//   - The cursor never passes an occupied slot. On entering a far one it spreads it over lower levels.
+type wheel struct {
+	count    int
+	earliest int64  // expire has no work before this
+	floor    int64  // the least deadline that arm accepts
+	cursor   uint64 // in ticks
+	summary  uint32 // the words of occupied that are not 0
+	occupied [slotCount / 64]uint64
+	slots    [slotCount]*Timer
+}
+
+func (w *wheel) slotFor(when int64) uint {
+	tick := max(uint64(when)>>tickShift, w.cursor)
+	differing := (tick ^ w.cursor) >> nearBits
+	if differing == 0 {
+		return uint(tick % nearSlots)
+	}
+	level := uint(bits.Len64(differing)-1) / farBits
+	return nearSlots + level*farSlots + uint(tick>>(nearBits+level*farBits)%farSlots)
+}
+
+// first gives the earliest occupied slot, and the tick at which it starts.
+func (w *wheel) first() (slot uint, tick uint64) {
+	word := uint(bits.TrailingZeros32(w.summary))
+	slot = word*64 + uint(bits.TrailingZeros64(w.occupied[word]))
+	if slot < nearSlots {
+		return slot, w.cursor&^(nearSlots-1) | uint64(slot)
+	}
+	shift := nearBits + (slot-nearSlots)/farSlots*farBits
+	return slot, (w.cursor>>shift&^(farSlots-1) | uint64(slot%farSlots)) << shift
+}
+
+// restart readies an empty wheel for timers from about now on.
+func (w *wheel) restart(now int64) {
+	w.cursor = max(w.cursor, uint64(now)>>tickShift)
+	w.earliest = math.MaxInt64
+}
+
+func (w *wheel) arm(t *Timer, when int64) {
+	t.when = max(when, w.floor)
+	w.earliest = min(w.earliest, t.when)
+	w.count++
+	w.link(t)
+}
+
+func (w *wheel) link(t *Timer) {
+	slot := w.slotFor(t.when)
+	if head := w.slots[slot]; head != nil {
+		t.linkAfter(head.prev, head)
+		return
+	}
+	t.next, t.prev, w.slots[slot] = t, t, t
+	w.occupied[slot/64] |= 1 << (slot % 64)
+	w.summary |= 1 << (slot / 64 % 32)
+}
+
+func (t *Timer) linkAfter(prev, next *Timer) {
+	t.prev, t.next = prev, next
+	prev.next, next.prev = t, t
+}
+
+func (w *wheel) disarm(t *Timer) { w.unlink(t, w.slotFor(t.when)) }
+
+func (w *wheel) unlink(t *Timer, slot uint) {
+	if t.next == t {
+		w.vacate(slot)
+	} else {
+		t.prev.next, t.next.prev = t.next, t.prev
+		if w.slots[slot] == t {
+			w.slots[slot] = t.next
+		}
+	}
+	t.next = nil
+	w.count--
+}
+
+func (w *wheel) vacate(slot uint) {
+	w.slots[slot] = nil
+	if w.occupied[slot/64] &^= 1 << (slot % 64); w.occupied[slot/64] == 0 {
+		w.summary &^= 1 << (slot / 64 % 32)
+	}
+}
+
+// expire fires the timers that are due.
+func (w *wheel) expire(now int64) {
+	// What a target arms waits for the next call, so that this one ends.
+	w.floor = now + 1
+	present := uint64(now) >> tickShift
+	for w.count > 0 {
+		slot, tick := w.first()
+		if tick > max(present, w.cursor) {
+			break
+		}
+		w.cursor = tick
+		if slot >= nearSlots {
+			w.spread(slot)
+			continue
+		}
+		w.sort(slot)
+		for t := w.slots[slot]; t != nil && t.when <= now; t = w.slots[slot] {
+			w.unlink(t, slot)
+			t.Target.Expired()
+		}
+		if tick >= present {
+			break
+		}
+	}
+	w.floor = 0
+	w.cursor = max(w.cursor, present)
+	w.earliest = w.alarm()
+}
+
+// alarm gives the time to sleep until: one at which expire will have work.
+func (w *wheel) alarm() int64 {
+	if w.count == 0 {
+		return math.MaxInt64
+	}
+	slot, tick := w.first()
+	if slot >= nearSlots {
+		return int64(tick << tickShift)
+	}
+	w.sort(slot)
+	return w.slots[slot].when
+}
+
+func (w *wheel) spread(slot uint) {
+	t := w.slots[slot]
+	w.vacate(slot)
+	for t.prev.next = nil; t != nil; {
+		next := t.next
+		w.link(t)
+		t = next
+	}
+}
+
+// sort is a stable insertion sort of the first sortLimit timers of a slot.
+func (w *wheel) sort(slot uint) {
+	head := w.slots[slot]
+	for t, n := head.next, 1; t != head && n < sortLimit; n++ {
+		next := t.next
+		last := next == head
+		if t.when < t.prev.when {
+			t.prev.next, next.prev = next, t.prev
+			if t.when < head.when {
+				t.linkAfter(head.prev, head)
+				head = t
+			} else {
+				before := t.prev
+				for t.when < before.when {
+					before = before.prev
+				}
+				t.linkAfter(before, before.next)
+			}
+		}
+		if last {
+			break
+		}
+		t = next
+	}
+	w.slots[slot] = head
+}
