@@ -1,0 +1,69 @@
+# The shared and the static library. A direct build exists only once the checker has passed it.
+
+GO_VERSION := $(shell $(GO) env GOVERSION 2>/dev/null)
+GO_MINIMUM := $(shell sed -n 's/^go //p' go.mod)
+GO_TAGS ?=
+# No runtime starts to refuse an older processor, so the environment must not raise this.
+GOAMD64 = v1
+CFLAGS ?= -O2 -g
+OBJCOPY ?= $(shell $(CC) -print-prog-name=objcopy)
+
+ifeq ($(GATE),direct)
+# There is no collector to tell about pointer writes.
+GO_GCFLAGS ?= -wb=false
+GATE_TAG := direct
+GATE_LDFLAGS := -E=ferntask/capi/boot.start
+CHECKER := $(OUT)/obj/checker
+endif
+
+LIBRARY_SOURCES := go.mod go.sum capi/exports.map $(sort $(shell \
+  find $(wildcard include capi core reactor stacks internal) -name testdata -prune -o \
+  -type f \( -name '*.go' -o -name '*.[chsS]' -o -name '*.inc' -o -name '*.pgo' \) ! -name '*_test.go' -print))
+CHECKER_SOURCES := go.mod $(filter internal/checker/%,$(LIBRARY_SOURCES))
+
+# Go's build cache does not see what a C file includes from another folder, but it does see flags.
+checksum = $(firstword $(shell $(1) | cksum))
+INCLUDED_SUM := $(call checksum,cat $(filter-out capi/%,$(filter %.h %.S %.inc,$(LIBRARY_SOURCES))))
+
+# The gate switches stacks with neither a shadow stack nor landing pads.
+NO_BRANCH_PROTECTION := $(if $(filter arm64,$(ARCH)),-mbranch-protection=none,-fcf-protection=none)
+LIBRARY_CFLAGS = $(CFLAGS) -fno-lto $(NO_BRANCH_PROTECTION) -DFERN_INCLUDED_SUM=$(INCLUDED_SUM)
+SHARED_LDFLAGS = -Wl,-soname,$(SONAME),--version-script=$(CURDIR)/capi/exports.map,-z,nodelete,-z,noexecstack,-z,defs $(LDFLAGS)
+
+GO_BUILD = CGO_ENABLED=1 GOOS=linux GOARCH=$(ARCH) GOAMD64=$(GOAMD64) CC='$(CC)' CGO_CFLAGS='$(LIBRARY_CFLAGS)' \
+  $(GO) build -trimpath -buildvcs=false -tags '$(strip $(GATE_TAG) $(GO_TAGS))' -gcflags='ferntask/...=$(GO_GCFLAGS)'
+# Builds a tool for this machine, whatever ARCH is.
+GO_NATIVE = CGO_ENABLED=0 GOOS= GOARCH= $(GO)
+
+# Its name changes with the toolchain, the flags and the list of sources, which rebuilds the library.
+SETTINGS := $(OUT)/obj/settings.$(call checksum,echo $(GO_VERSION) $(GO_BUILD) $(SHARED_LDFLAGS) $(LIBRARY_SOURCES))
+$(SETTINGS):
+	$(if $(GO_VERSION),,$(error fern-task is built with Go $(GO_MINIMUM) or later, and "$(GO)" does not run. \
+	  Install it from https://go.dev/dl/ and put it on PATH, or set GO=/path/to/go))
+	@mkdir -p $(@D) && rm -f $(@D)/settings.* && touch $@
+
+$(OUT)/obj/checker: $(CHECKER_SOURCES) | $(SETTINGS)
+	$(GO_NATIVE) build -trimpath -buildvcs=false -o $@ ./internal/checker
+	@touch $@
+
+$(LIB): $(LIBRARY_SOURCES) $(SETTINGS) $(CHECKER) mk/library.mk
+	@rm -f $@ $(OUT)/$(SONAME)
+	$(GO_BUILD) -buildmode=c-shared -ldflags='$(GATE_LDFLAGS) -extldflags "$(SHARED_LDFLAGS)"' -o $(OUT)/obj/shared.so ./capi
+	$(if $(CHECKER),$(CHECKER) $(OUT)/obj/shared.so)
+	@mv $(OUT)/obj/shared.so $@ && touch $@ && ln -s $(@F) $(OUT)/$(SONAME)
+
+# Go's own archive does not link safely. This one holds a single object, so that the constructor is
+# always pulled in; it runs before the program's own; and Go's symbols are local, so that the program
+# can hold another Go library. The checker reads that object as linked code.
+$(STATIC): $(LIBRARY_SOURCES) $(SETTINGS) $(CHECKER) mk/library.mk
+	@rm -f $@
+	$(GO_BUILD) -buildmode=c-archive -ldflags='$(GATE_LDFLAGS)' -o $(OUT)/obj/archive.a ./capi
+	$(CC) -r -nostdlib -Wl,-z,noexecstack,--whole-archive $(OUT)/obj/archive.a -o $(OUT)/obj/fern_task.o
+	$(OBJCOPY) --wildcard --keep-global-symbol='fern_*' --rename-section .init_array=.init_array.00101 $(OUT)/obj/fern_task.o
+	$(if $(CHECKER),$(CC) -shared -Xlinker -Bsymbolic $(OUT)/obj/fern_task.o -o $(OUT)/obj/archive.so && $(CHECKER) $(OUT)/obj/archive.so)
+	$(shell $(CC) -print-prog-name=ar) rcs $@ $(OUT)/obj/fern_task.o
+
+.PHONY: test-go
+test: test-go
+test-go:
+	$(GO) test -race $(addsuffix /...,$(addprefix ./,$(wildcard core reactor stacks internal)))
