@@ -1,0 +1,175 @@
+// Package steps drives stackless steps over a reactor: it is the batch interface of the header.
+// It never blocks, and knows nothing of tasks, stacks or C. Whoever embeds it does the waiting.
+package steps
+
+import (
+	"ferntask/internal/mem"
+	"ferntask/internal/status"
+	"ferntask/internal/sys"
+	"ferntask/reactor"
+)
+
+// An Order is laid out as fern_order.
+type Order struct{ Kind, Step, Argument int64 }
+
+// The kinds of Order.
+const (
+	Wait = iota
+	Yield
+	Sleep
+	Deadline
+	Interrupt
+	Drop
+)
+
+// Flags of Begin.
+const (
+	ByIndex       = 1
+	Interruptible = 2
+)
+
+// MaxSteps bounds the numbers of steps.
+const MaxSteps = 1 << 26
+
+// A Driver is a reactor and the steps that wait on it. A step waits exactly while it holds a claim.
+type Driver struct {
+	reactor.Reactor
+	claims  []reactor.Ref // by step; stale for one that does not wait
+	highest int           // no step from this number up has waited since Begin
+	flags   uint32
+	driving bool
+}
+
+// Driving reports whether a batch has begun and not ended.
+func (d *Driver) Driving() bool { return d.driving }
+
+// Interruptible reports whether a signal should end this batch's waits.
+func (d *Driver) Interruptible() bool { return d.flags&Interruptible != 0 }
+
+func (d *Driver) Begin(flags uint32) status.Code {
+	if flags&^(ByIndex|Interruptible) != 0 {
+		return status.Invalid
+	}
+	if d.driving {
+		return status.Busy
+	}
+	d.driving, d.flags = true, flags
+	return status.OK
+}
+
+// End withdraws the tokens of the steps that still wait.
+func (d *Driver) End() {
+	for step, ref := range d.claims[:d.highest] {
+		if d.Holds(uint32(step), ref) {
+			d.DropClaim(ref)
+		}
+	}
+	d.driving, d.flags, d.highest = false, 0, 0
+}
+
+// Close withdraws every token and frees the driver's memory.
+func (d *Driver) Close() {
+	d.End()
+	d.Reactor.Close()
+	mem.FreeSlice(d.claims)
+	d.claims = nil
+}
+
+// Obey carries out orders, and gives how many. It stops at one that fails, which has no effect.
+func (d *Driver) Obey(orders []Order) (int, status.Code) {
+	now := int64(0) // read once, for all that sleep
+	for i := range orders {
+		o := &orders[i]
+		step := uint32(o.Step)
+		if uint64(o.Step) >= uint64(d.highest) {
+			if code := d.admit(o.Step); code != status.OK {
+				return i, code
+			}
+		}
+		claim := &d.claims[step]
+		waiting, ok := d.Holds(step, *claim), true
+		switch {
+		case waiting:
+			if code := d.alter(o, *claim); code != status.OK {
+				return i, code
+			}
+		case o.Kind == Wait:
+			if token := reactor.Token(o.Argument); !d.Fresh() && d.TryClaim(step, token) {
+				*claim = reactor.Ref(token)
+			} else {
+				*claim, ok = d.Claim(step, token)
+			}
+		case o.Kind == Yield:
+			*claim, ok = d.ClaimValue(step, o.Argument)
+		case o.Kind == Sleep:
+			if now == 0 {
+				now = sys.Now()
+			}
+			token := d.RegisterTimer(reactor.After(now, o.Argument), 0)
+			*claim, ok = reactor.Ref(token), token != 0 && d.TryClaim(step, token)
+		case uint64(o.Kind) > Drop:
+			return i, status.Invalid
+		}
+		if !ok {
+			return i, status.NoMemory
+		}
+	}
+	return len(orders), status.OK
+}
+
+func (d *Driver) admit(step int64) status.Code {
+	switch {
+	case step < 0:
+		return status.Invalid
+	case step >= MaxSteps:
+		return status.TooBig
+	case !mem.Grow(&d.claims, int(step)+1):
+		return status.NoMemory
+	}
+	d.highest = int(step) + 1
+	return status.OK
+}
+
+// alter carries out an order for a step that waits.
+func (d *Driver) alter(o *Order, claim reactor.Ref) status.Code {
+	switch o.Kind {
+	case Deadline:
+		if !d.LimitClaim(claim, o.Argument) {
+			return status.NoMemory
+		}
+	case Interrupt:
+		d.InterruptClaim(claim)
+	case Drop:
+		d.DropClaim(claim)
+	default:
+		return status.Invalid
+	}
+	return status.OK
+}
+
+// Collect gives the count of steps that it stored in woken, which is not empty; 0 if no step waits;
+// Dry if those that wait never can wake; or Again if the caller must wait and collect again.
+func (d *Driver) Collect(woken []reactor.Woken) int64 {
+	n, ok := 0, true
+	if d.flags&ByIndex == 0 {
+		n = d.Take(woken)
+	} else if n, ok = d.TakeInOrder(woken); !ok {
+		return int64(status.NoMemory)
+	}
+	switch waiting, hopeless := d.Claims(); {
+	case n > 0 || waiting == 0:
+		return int64(n)
+	case waiting == hopeless:
+		return int64(status.Dry)
+	}
+	return int64(status.Again)
+}
+
+// Poll gives the count of completions that it drained, 0 if no token is pending, or Again.
+func (d *Driver) Poll(tokens []reactor.Token, values []int64) int64 {
+	n := d.Drain(tokens, values)
+	if n == 0 && d.Pending() > 0 {
+		return int64(status.Again)
+	}
+	return int64(n)
+}

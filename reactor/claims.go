@@ -1,0 +1,167 @@
+package reactor
+
+import (
+	"slices"
+
+	"ferntask/internal/mem"
+	"ferntask/internal/status"
+)
+
+// A driver claims tokens for its steps, which it numbers, and takes only claimed completions.
+// Every claim has a slot: one on a token that cannot be claimed gets a stand-in.
+
+// A Woken is a claimant and its token's value. It is laid out as fern_woken.
+type Woken struct{ Claimant, Value int64 }
+
+// Claims counts the claims, and those of them that can never complete.
+func (r *Reactor) Claims() (all, hopeless int) { return r.claimed, r.dead }
+
+// Holds reports whether claimant still has the claim that gave ref.
+func (r *Reactor) Holds(claimant uint32, ref Ref) bool {
+	return r.claimed > 0 && r.at(ref).claimant == claimant+1
+}
+
+// Claim makes claimant wait for t. The claim completes with BadHandle if t is 0, with Busy if t
+// has a claimant, and never if t is not pending. It fails only without memory.
+func (r *Reactor) Claim(claimant uint32, t Token) (ref Ref, ok bool) {
+	s := r.find(t)
+	switch {
+	case t == 0:
+		return r.ClaimValue(claimant, int64(status.BadHandle))
+	case s == nil:
+		if !r.reserve() {
+			return 0, false
+		}
+		s = r.issue()
+		s.tag = dead
+		r.dead++
+	case s.claimant != 0:
+		return r.ClaimValue(claimant, int64(status.Busy))
+	case s.state() == kept:
+		r.unlink(&r.kept, s)
+		s.setState(queued)
+		r.push(&r.queue, s)
+	}
+	s.claimant = claimant + 1
+	r.claimed++
+	return Ref(s.token), true
+}
+
+// TryClaim is the common case of Claim, small enough to inline. The reactor must have issued a token.
+func (r *Reactor) TryClaim(claimant uint32, t Token) bool {
+	s := r.at(Ref(t))
+	if state := s.tag & stateMask; s.token != t || s.claimant != 0 || state != queued && state != inFlight {
+		return false
+	}
+	s.claimant = claimant + 1
+	r.claimed++
+	return true
+}
+
+// Fresh reports that no token has been issued.
+func (r *Reactor) Fresh() bool { return r.last == 0 }
+
+// ClaimValue is Register and Claim in one.
+func (r *Reactor) ClaimValue(claimant uint32, value int64) (ref Ref, ok bool) {
+	if !r.reserve() {
+		return 0, false
+	}
+	s := r.issue()
+	s.value, s.claimant, s.tag = value, claimant+1, queued
+	r.claimed++
+	r.push(&r.queue, s)
+	return Ref(s.token), true
+}
+
+// LimitClaim is SetDeadline for a claim, which may be a hopeless one. It fails only without memory.
+func (r *Reactor) LimitClaim(ref Ref, when int64) bool {
+	s := r.at(ref)
+	if s.state() == dead {
+		if !r.records.reserve() {
+			return false
+		}
+		r.dead--
+		r.launch(s, &r.plain)
+	}
+	r.limit(s, when)
+	return true
+}
+
+// InterruptClaim completes a claim with Cancelled, unless it is complete.
+func (r *Reactor) InterruptClaim(ref Ref) {
+	switch s := r.at(ref); s.state() {
+	case inFlight:
+		r.end(s, int64(status.Cancelled))
+	case dead:
+		r.dead--
+		r.complete(s, int64(status.Cancelled))
+	}
+}
+
+// DropClaim ends a claim and withdraws its token.
+func (r *Reactor) DropClaim(ref Ref) { r.forget(r.at(ref)) }
+
+// Take drains claimed completions, oldest first, and gives their count. It keeps the others.
+func (r *Reactor) Take(woken []Woken) int {
+	n := 0
+	slots, head, left := r.slots, r.queue.head, r.queue.count
+	for ; left > 0 && n < len(woken); left-- {
+		s := &slots[int(head)&(len(slots)-1)]
+		head = s.next
+		if s.claimant == 0 {
+			r.keep(s)
+			continue
+		}
+		woken[n] = Woken{int64(s.claimant - 1), s.value}
+		n++
+		if s.record() != 0 {
+			r.release(s, false)
+		}
+		s.claimant, s.tag = 0, vacant
+	}
+	r.queue.head, r.queue.count = head, left
+	r.room += n
+	r.claimed -= n
+	return n
+}
+
+func (r *Reactor) keep(s *slot) {
+	s.setState(kept)
+	r.push(&r.kept, s)
+}
+
+// TakeInOrder is Take for a round in order of claimant. It finishes one round before it starts
+// the next, which is all that is complete by then. It fails only without memory.
+func (r *Reactor) TakeInOrder(woken []Woken) (n int, ok bool) {
+	if r.queue.count > 0 && r.at(r.queue.head).state() != ordered && !r.sortQueue() {
+		return 0, false
+	}
+	for ref := r.queue.head; n < min(len(woken), r.queue.count) && r.at(ref).state() == ordered; n++ {
+		ref = r.at(ref).next
+	}
+	return r.Take(woken[:n]), true
+}
+
+func (r *Reactor) sortQueue() bool {
+	if !mem.Grow(&r.keys, r.queue.count) {
+		return false
+	}
+	n := 0
+	for ; r.queue.count > 0; r.queue.count-- {
+		s := r.at(r.queue.head)
+		r.queue.head = s.next
+		if s.claimant == 0 {
+			r.keep(s)
+			continue
+		}
+		r.keys[n] = uint64(s.claimant)<<32 | uint64(Ref(s.token))
+		n++
+	}
+	slices.Sort(r.keys[:n])
+	for _, key := range r.keys[:n] {
+		s := r.at(Ref(key))
+		s.setState(ordered)
+		r.push(&r.queue, s)
+	}
+	return true
+}

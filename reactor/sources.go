@@ -1,0 +1,214 @@
+package reactor
+
+import (
+	"math"
+
+	"ferntask/internal/mem"
+	"ferntask/internal/status"
+)
+
+// A Source is embedded in whatever completes a token.
+type Source struct {
+	hooks   Hooks
+	reactor *Reactor
+	token   Token
+}
+
+// Hooks tell a source what becomes of its token. They run on the reactor's thread, and must not
+// call the reactor.
+type Hooks interface {
+	// Stop ends the wait of a token that has not completed; Complete must not follow. If the
+	// awaited thing has happened all the same, it gives the value, which is then the token's.
+	Stop() (value int64, happened bool)
+	// Release is the last call, and frees the source. If lost is set, the source gave value and
+	// nobody will see it, so whatever it stands for must be closed.
+	Release(value int64, lost bool)
+}
+
+// RegisterSource gives a token that source will complete. Without memory it gives 0, and calls no hook.
+func (r *Reactor) RegisterSource(source *Source, hooks Hooks) Token {
+	s, _ := r.issueInFlight(source)
+	if s == nil {
+		return 0
+	}
+	*source = Source{hooks, r, s.token}
+	return s.token
+}
+
+func (s *Source) Token() Token { return s.token }
+
+// Complete queues the token's value. It is called on the reactor's thread, at most once.
+func (s *Source) Complete(value int64) {
+	r := s.reactor
+	slot := r.at(Ref(s.token))
+	r.loop.Disarm(&r.records.at(slot.record()).timer)
+	r.complete(slot, value)
+}
+
+// After gives the point on the clock that is duration past now.
+func After(now, duration int64) int64 { return now + min(max(duration, 0), math.MaxInt64-now) }
+
+// RegisterTimer gives a token that delivers value at when, or 0 without memory.
+func (r *Reactor) RegisterTimer(when, value int64) Token {
+	s, record := r.issueInFlight(&r.plain)
+	if s == nil {
+		return 0
+	}
+	s.value = value
+	r.loop.Arm(&record.timer, when)
+	return s.token
+}
+
+// SetDeadline makes a token deliver TimedOut unless it completes by when. The earliest one holds.
+func (r *Reactor) SetDeadline(t Token, when int64) status.Code {
+	s := r.find(t)
+	if s == nil {
+		return status.BadHandle
+	}
+	r.limit(s, when)
+	return status.OK
+}
+
+func (r *Reactor) limit(s *slot, when int64) {
+	if s.state() != inFlight {
+		return
+	}
+	if timer := &r.records.at(s.record()).timer; !timer.Armed() || when < timer.When() {
+		s.value = int64(status.TimedOut)
+		r.loop.Arm(timer, when)
+	}
+}
+
+func (r *Reactor) issueInFlight(source *Source) (*slot, *record) {
+	if !r.reserve() || !r.records.reserve() {
+		return nil, nil
+	}
+	s := r.issue()
+	return s, r.launch(s, source)
+}
+
+// launch follows records.reserve.
+func (r *Reactor) launch(s *slot, source *Source) *record {
+	number := r.records.firstFree
+	record := r.records.at(number)
+	r.records.firstFree = record.nextFree
+	record.source, record.token = source, Ref(s.token)
+	s.tag = number<<stateBits | inFlight
+	return record
+}
+
+// end completes a token in flight with value, unless its source turns out to have one.
+func (r *Reactor) end(s *slot, value int64) {
+	if actual, happened := r.stop(s); happened {
+		value = actual
+	} else {
+		r.release(s, false)
+	}
+	r.complete(s, value)
+}
+
+func (r *Reactor) stop(s *slot) (value int64, happened bool) {
+	record := r.records.at(s.record())
+	r.loop.Disarm(&record.timer)
+	if hooks := record.source.hooks; hooks != nil {
+		return hooks.Stop()
+	}
+	return 0, false
+}
+
+func (r *Reactor) release(s *slot, lost bool) {
+	number := s.record()
+	record := r.records.at(number)
+	s.tag &= stateMask
+	record.nextFree, r.records.firstFree = r.records.firstFree, number
+	if hooks := record.source.hooks; hooks != nil {
+		hooks.Release(s.value, lost)
+	}
+}
+
+// A record is the part of a token in flight that must not move. Its timer is the token's deadline
+// or its own expiry, whichever is first, and the slot holds the value that it will deliver.
+type record struct {
+	timer    Timer
+	source   *Source
+	token    Ref
+	nextFree uint32
+}
+
+func (c *record) Expired() {
+	r := c.source.reactor
+	s := r.at(c.token)
+	if c.source != &r.plain {
+		r.end(s, s.value)
+		return
+	}
+	c.nextFree, r.records.firstFree = r.records.firstFree, s.record()
+	s.tag = queued
+	r.push(&r.queue, s)
+	r.notify()
+}
+
+const recordsPerChunk = 32
+
+// records is a slab. Records are numbered from recordsPerChunk, so that 0 is none.
+type records struct {
+	firstFree uint32
+	count     uint32 // of chunks
+	chunks    []*[recordsPerChunk]record
+}
+
+func (s *records) at(number uint32) *record {
+	return &s.chunks[number/recordsPerChunk][number%recordsPerChunk]
+}
+
+func (s *records) reserve() bool { return s.firstFree != 0 || s.grow() }
+
+func (s *records) grow() bool {
+	chunk := mem.New[[recordsPerChunk]record]()
+	if chunk == nil || !mem.Grow(&s.chunks, int(s.count)+2) {
+		mem.Free(chunk)
+		return false
+	}
+	s.count++
+	s.chunks[s.count] = chunk
+	for i := recordsPerChunk - 1; i >= 0; i-- {
+		chunk[i].timer.Target = &chunk[i]
+		chunk[i].nextFree, s.firstFree = s.firstFree, s.count*recordsPerChunk+uint32(i)
+	}
+	return true
+}
+
+func (s *records) free() {
+	for _, chunk := range s.chunks {
+		mem.Free(chunk)
+	}
+	mem.FreeSlice(s.chunks)
+}
+
+type descriptorSource struct {
+	Source
+	watch Watch
+}
+
+// RegisterFD gives a token that delivers fd's ready events or a status, or 0 without memory.
+func (r *Reactor) RegisterFD(fd int32, events uint32) Token {
+	d := mem.New[descriptorSource]()
+	if d == nil || r.RegisterSource(&d.Source, d) == 0 {
+		mem.Free(d)
+		return 0
+	}
+	d.watch.Target = d
+	if result := r.loop.Watch(&d.watch, fd, events); result != 0 {
+		d.Ready(result)
+	}
+	return d.token
+}
+
+func (d *descriptorSource) Ready(result int32) { d.Complete(int64(result)) }
+
+func (d *descriptorSource) Stop() (int64, bool) {
+	d.reactor.loop.Unwatch(&d.watch)
+	return 0, false
+}
+
+func (d *descriptorSource) Release(int64, bool) { mem.Free(d) }

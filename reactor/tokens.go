@@ -1,0 +1,263 @@
+package reactor
+
+import (
+	"ferntask/internal/mem"
+	"ferntask/internal/status"
+)
+
+// A Token names one wait. Tokens count up from 1, and 0 is none.
+type Token uint64
+
+// A Reactor hands out tokens and queues their completions. It belongs to its loop's thread, and
+// must not move between Init and Close.
+//
+// Invariants:
+//   - A token lives in slots[token % len(slots)]. The count skips numbers whose slot is taken, so
+//     nothing collides, then or after the table doubles.
+//   - Completing a token needs no memory.
+//   - A complete token is in queue, or in kept if a round has found it unclaimed. Kept ones are older.
+type Reactor struct {
+	slots    []slot
+	last     Token
+	room     int // tokens that can be issued before the table must grow
+	queue    list
+	claimed  int // tokens with a claimant, dead ones included
+	dead     int
+	listener Listener
+
+	kept    list
+	loop    *Loop
+	records records
+	plain   Source // the source of tokens that have only a timer
+	keys    []uint64
+}
+
+// A Listener is told, once, that a token has completed or has been withdrawn.
+type Listener interface{ Changed() }
+
+type slot struct {
+	token      Token
+	value      int64
+	next, prev Ref
+	claimant   uint32 // its number plus 1, or 0
+	tag        uint32 // a state, and above it the number of a record or 0
+}
+
+// A Ref is enough of a token to find its slot.
+type Ref uint32
+
+const (
+	vacant   = iota
+	inFlight // its source has yet to complete
+	dead     // withdrawn or never issued, but claimed
+	queued
+	ordered // queued, in a round that has been sorted
+	kept
+
+	stateBits = 3
+	stateMask = 1<<stateBits - 1
+
+	mostSlots = 1 << 27
+)
+
+func (s *slot) state() uint32     { return s.tag & stateMask }
+func (s *slot) record() uint32    { return s.tag >> stateBits }
+func (s *slot) setState(n uint32) { s.tag = s.tag&^stateMask | n }
+
+func (r *Reactor) Init(loop *Loop) {
+	*r = Reactor{}
+	r.loop, r.plain.reactor = loop, r
+}
+
+func (r *Reactor) Loop() *Loop { return r.loop }
+
+// Close withdraws every token and frees the reactor's memory.
+func (r *Reactor) Close() {
+	for i := range r.slots {
+		if s := &r.slots[i]; s.state() != vacant {
+			r.forget(s)
+		}
+	}
+	mem.FreeSlice(r.slots)
+	mem.FreeSlice(r.keys)
+	r.records.free()
+	r.Init(r.loop)
+}
+
+// Listen replaces the listener, which may be nil.
+func (r *Reactor) Listen(l Listener) { r.listener = l }
+
+func (r *Reactor) notify() {
+	if l := r.listener; l != nil {
+		r.listener = nil
+		l.Changed()
+	}
+}
+
+func usable(slots int) int { return slots - slots/8 }
+
+// Pending counts the tokens that are registered and not yet drained.
+func (r *Reactor) Pending() int { return usable(len(r.slots)) - r.room - r.dead }
+
+func (r *Reactor) at(ref Ref) *slot { return &r.slots[int(ref)&(len(r.slots)-1)] }
+
+// find gives a pending token's slot, or nil.
+func (r *Reactor) find(t Token) *slot {
+	if len(r.slots) > 0 {
+		if s := r.at(Ref(t)); s.token == t && s.state() != vacant && s.state() != dead {
+			return s
+		}
+	}
+	return nil
+}
+
+func (r *Reactor) reserve() bool { return r.room > 0 || r.grow() }
+
+func (r *Reactor) grow() bool {
+	old := r.slots
+	if len(old) == mostSlots {
+		return false
+	}
+	slots := mem.Make[slot](max(2*len(old), 16))
+	if slots == nil {
+		return false
+	}
+	r.slots, r.room = slots, usable(len(slots))-usable(len(old))
+	for i := range old {
+		if s := &old[i]; s.tag != vacant {
+			*r.at(Ref(s.token)) = *s
+		}
+	}
+	mem.FreeSlice(old)
+	return true
+}
+
+// issue follows reserve. Its caller sets the tag.
+func (r *Reactor) issue() *slot {
+	r.room--
+	for t := r.last + 1; ; t++ {
+		if s := r.at(Ref(t)); s.tag == vacant {
+			s.token, r.last = t, t
+			return s
+		}
+	}
+}
+
+// Register gives a token whose completion is queued already, or 0 without memory.
+func (r *Reactor) Register(value int64) Token {
+	if !r.reserve() {
+		return 0
+	}
+	s := r.issue()
+	s.value, s.tag = value, queued
+	r.push(&r.queue, s)
+	t := s.token
+	r.notify()
+	return t
+}
+
+func (r *Reactor) complete(s *slot, value int64) {
+	s.value = value
+	s.setState(queued)
+	r.push(&r.queue, s)
+	r.notify()
+}
+
+// Withdraw forgets a pending token. Its claimant, if it has one, is left waiting for nothing.
+func (r *Reactor) Withdraw(t Token) status.Code {
+	s := r.find(t)
+	if s == nil {
+		return status.BadHandle
+	}
+	if s.claimant == 0 {
+		r.forget(s)
+	} else {
+		r.abandon(s)
+		s.tag = dead
+		r.dead++
+	}
+	r.notify()
+	return status.OK
+}
+
+// abandon parts a token from its queue and its source.
+func (r *Reactor) abandon(s *slot) {
+	switch s.state() {
+	case inFlight:
+		if value, happened := r.stop(s); happened {
+			s.value = value
+			r.release(s, true)
+		} else {
+			r.release(s, false)
+		}
+		return
+	case dead:
+		r.dead--
+	case kept:
+		r.unlink(&r.kept, s)
+	default:
+		r.unlink(&r.queue, s)
+	}
+	if s.record() != 0 {
+		r.release(s, true)
+	}
+}
+
+func (r *Reactor) forget(s *slot) {
+	r.abandon(s)
+	if s.claimant != 0 {
+		r.claimed--
+	}
+	s.claimant, s.tag = 0, vacant
+	r.room++
+}
+
+// Drain takes completions, oldest first, and gives their count. No token may be claimed.
+func (r *Reactor) Drain(tokens []Token, values []int64) int {
+	n := min(len(tokens), r.kept.count+r.queue.count)
+	for i := range n {
+		from := &r.queue
+		if r.kept.count > 0 {
+			from = &r.kept
+		}
+		s := r.at(from.head)
+		from.head = s.next
+		from.count--
+		tokens[i], values[i] = s.token, s.value
+		if s.record() != 0 {
+			r.release(s, false)
+		}
+		s.tag = vacant
+	}
+	r.room += n
+	return n
+}
+
+// A list is a queue of slots. The head's prev and the tail's next mean nothing.
+type list struct {
+	head, tail Ref
+	count      int
+}
+
+func (r *Reactor) push(l *list, s *slot) {
+	ref := Ref(s.token)
+	if l.count == 0 {
+		l.head = ref
+	} else {
+		r.at(l.tail).next = ref
+	}
+	s.prev, l.tail = l.tail, ref
+	l.count++
+}
+
+func (r *Reactor) unlink(l *list, s *slot) {
+	l.count--
+	switch Ref(s.token) {
+	case l.head:
+		l.head = s.next
+	case l.tail:
+		l.tail = s.prev
+	default:
+		r.at(s.prev).next, r.at(s.next).prev = s.next, s.prev
+	}
+}
