@@ -16,6 +16,8 @@ type Glue struct {
 	StartThread  uintptr
 	JoinThread   uintptr
 	WatchStacks  uintptr
+	DescribeCode uintptr
+	PageSize     uintptr // not a function
 	TaskEntry    uintptr // where a task's first frame resumes
 	Getaddrinfo  uintptr
 	Freeaddrinfo uintptr

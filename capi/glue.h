@@ -1,0 +1,56 @@
+/* What the veneers and the process glue share. */
+#pragma once
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
+#include <pthread.h>
+
+#include "../include/fern_task.h"
+#include "ops.h"
+
+#define HIDDEN __attribute__((visibility("hidden")))
+
+/* The heads of stacks.Context and core.Carrier. */
+struct context {
+  uintptr_t saved[5];
+  uintptr_t low, high;
+};
+struct carrier {
+  struct context *current;
+  int *errno_address;
+  void *exceptions;
+  uintptr_t reserved[5];
+  struct context host;
+};
+enum { GUARD_SIZE = 64 << 10 };
+
+/* sys.Glue. */
+struct glue {
+  void *thunk, *clock_gettime, *calloc, *free, *getenv, *relax, *status_text, *start_thread, *join_thread,
+      *watch_stacks, *describe_code;
+  uintptr_t page_size;
+  void *task_entry, *getaddrinfo, *freeaddrinfo, *sigaction;
+};
+
+/* core.Errand. */
+struct errand {
+  void (*fn)(void *);
+  void *arg, *last;
+};
+
+struct gate_thread {
+  struct carrier *fast; /* NULL sends every call by way of gate_detour */
+  struct carrier *carrier;
+};
+HIDDEN extern __thread struct gate_thread gate_thread __attribute__((tls_model("initial-exec")));
+
+/* Runs an op, with up to five arguments that each fit a register. */
+HIDDEN int64_t gate(enum op op, ...);
+HIDDEN int64_t gate_enter(enum op op, ...);
+
+/* Calls the drops that the last op has left for the caller. */
+HIDDEN void run_errands(void);
+
+HIDDEN fern_status watch_stacks(void);
+HIDDEN void unwatch_stacks(void);
+HIDDEN void describe_code(void *address, char *text, size_t size);

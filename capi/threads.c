@@ -1,0 +1,117 @@
+/* Gives each thread its carrier, and takes it back when the thread ends. */
+#include "glue.h"
+
+#include <errno.h>
+#include <netdb.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+HIDDEN void *gate_ops;
+__thread struct gate_thread gate_thread;
+HIDDEN void gate_call_c(void), gate_relax(void), gate_task_entry(void);
+
+/* Present when a C++ runtime is. Without one, the gate swaps a dummy. */
+extern void *__cxa_get_globals(void) __attribute__((weak));
+static __thread uintptr_t no_exceptions[2] __attribute__((tls_model("initial-exec")));
+
+static pthread_once_t once = PTHREAD_ONCE_INIT;
+static pthread_key_t exit_key;
+static int exit_key_error;
+
+/* Runs an op that never switches, on a thread that has no carrier. */
+static int64_t without_carrier(enum op op, const void *argument) {
+  struct carrier stand_in = {.current = &stand_in.host};
+  gate_thread = (struct gate_thread){.carrier = &stand_in};
+  int64_t result = gate_enter(op, argument);
+  gate_thread.carrier = NULL;
+  return result;
+}
+
+static void take_up(struct carrier *carrier) {
+  carrier->errno_address = &errno;
+  carrier->exceptions = __cxa_get_globals ? __cxa_get_globals() : no_exceptions;
+  gate_thread = (struct gate_thread){carrier, carrier};
+}
+
+static void leave(void *carrier) {
+  struct errand errand;
+  while (gate(OP_LEAVE, &errand)) errand.fn(errand.arg);
+  unwatch_stacks();
+  without_carrier(OP_DETACH, carrier);
+}
+
+static void *serve(void *carrier) {
+  pthread_setname_np(pthread_self(), "fern");
+  take_up(carrier);
+  while (gate(OP_SERVE, pthread_self())) run_errands();
+  leave(carrier);
+  return NULL;
+}
+
+static fern_status start_thread(struct carrier *carrier, pthread_t *thread) {
+  static const int synchronous[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGABRT, SIGPROF};
+  sigset_t blocked, before;
+  sigfillset(&blocked);
+  for (size_t i = 0; i < sizeof synchronous / sizeof *synchronous; i++) sigdelset(&blocked, synchronous[i]);
+  int saved_errno = errno;
+  pthread_sigmask(SIG_SETMASK, &blocked, &before);
+  int error = pthread_create(thread, NULL, serve, carrier);
+  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  errno = saved_errno;
+  return -error;
+}
+
+static void join_thread(pthread_t thread) { pthread_join(thread, NULL); }
+
+static void initialise(void) {
+  exit_key_error = pthread_key_create(&exit_key, leave);
+  struct glue glue = {
+      .thunk = gate_call_c,
+      .clock_gettime = clock_gettime,
+      .calloc = calloc,
+      .free = free,
+      .getenv = getenv,
+      .relax = gate_relax,
+      .status_text = fern_status_text,
+      .start_thread = start_thread,
+      .join_thread = join_thread,
+      .watch_stacks = watch_stacks,
+      .describe_code = describe_code,
+      .page_size = sysconf(_SC_PAGESIZE),
+      .task_entry = gate_task_entry,
+      .getaddrinfo = getaddrinfo,
+      .freeaddrinfo = freeaddrinfo,
+      .sigaction = sigaction,
+  };
+  without_carrier(OP_INIT, &glue);
+}
+
+static fern_status attach(void) {
+  pthread_once(&once, initialise);
+  if (exit_key_error) return -exit_key_error;
+  int64_t result = without_carrier(OP_ATTACH, NULL);
+  if (result < 0) return result;
+  struct carrier *carrier = (struct carrier *)result;
+  int error = pthread_setspecific(exit_key, carrier);
+  if (error)
+    without_carrier(OP_DETACH, carrier);
+  else
+    take_up(carrier);
+  return -error;
+}
+
+/* The gate comes here on a thread's first call. */
+HIDDEN int64_t gate_detour(enum op op, uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e) {
+  if (!gate_thread.carrier) {
+    fern_status status = attach();
+    if (status != FERN_OK) return op < FIRST_OP_WITHOUT_STATUS ? status : 0;
+  }
+  return gate_enter(op, a, b, c, d, e);
+}
+
+void run_errands(void) {
+  struct errand errand = {0};
+  while (gate(OP_NEXT_ERRAND, &errand)) errand.fn(errand.arg);
+}

@@ -1,0 +1,195 @@
+package core
+
+import (
+	"ferntask/internal/handle"
+	"ferntask/internal/status"
+)
+
+func (c *Carrier) Await(id handle.ID, out *int64) *Fiber {
+	f := c.Current
+	t := tasks.Find(id)
+	home := c
+	// The common case, a child on this carrier, skips the search for its home.
+	if t == nil || !c.lock.TryBiased(&c.holder) || t.home.Load() != c || t.ID() != id {
+		c.holder.ReleaseBiased()
+		if t, home = c.lockTask(id); t == nil {
+			return c.refuse(f, id.Failure())
+		}
+	}
+	if t.state&(detached|joined) != 0 || t == f.task {
+		code := t.whyNotJoin(f)
+		c.release(&home.lock)
+		return c.refuse(f, code)
+	}
+	f.out = out
+	if t.state&done != 0 {
+		t.Close()
+		home.lock.Release(&c.holder)
+		return c.proceed(f, c.collect(f, t))
+	}
+	t.state |= joined
+	f.waiter.task, f.saved[0] = t, int64(id)
+	if !c.mayStart(f, t, home) {
+		return c.awaitRunning(f, t, home, awaiting, cancelAwaited)
+	}
+	if !f.unhindered() && f.hindrance() != status.OK {
+		t.state |= cancelled
+	}
+	c.takeOver(t, home)
+	child := c.start(t, f, f.inChain)
+	if child == nil {
+		collectAwaited(c, f)
+		return c.proceed(f, f.Result)
+	}
+	c.pace.depthFirst = true
+	c.park(f, awaiting, cancelAwaited)
+	return child
+}
+
+func (t *Task) whyNotJoin(f *Fiber) status.Code {
+	switch {
+	case t.state&detached != 0:
+		return status.BadHandle
+	case t == f.task:
+		return status.Deadlock
+	case t.state&joined != 0:
+		return status.Busy
+	}
+	return status.OK
+}
+
+// awaitRunning parks f until a task that it has joined is done. It releases home's lock.
+func (c *Carrier) awaitRunning(f *Fiber, t *Task, home *Carrier, why reason, onInterrupt interruptHandler) *Fiber {
+	c.watch(t, home, f.firmWaiter())
+	c.pace.expectsReply = c.pace.expectsReply || home != c
+	f.then = collectAwaited
+	c.park(f, why, onInterrupt)
+	return c.next()
+}
+
+// watch links a waiter to a task that is not done, and releases home's lock.
+func (c *Carrier) watch(t *Task, home *Carrier, w *Waiter) {
+	t.state |= watched
+	w.task = t
+	t.watchers.add(w, nil)
+	c.release(&c.adopt(t, home).lock)
+}
+
+// adopt brings an unstarted task here if there is no pool, as its spawner may never wait again.
+// It is entered with home's lock, and gives the carrier whose lock it then holds.
+func (c *Carrier) adopt(t *Task, home *Carrier) *Carrier {
+	if home == c || t.state&(queued|stays) != queued || pool.size.Load() != 0 {
+		return home
+	}
+	c.takeOver(t, home)
+	c.fresh.push(t)
+	return c
+}
+
+func cancelAwaited(c *Carrier, f *Fiber, _ status.Code) { c.cancelTask(handle.ID(f.saved[0])) }
+
+func collectAwaited(c *Carrier, f *Fiber) *Fiber {
+	t := f.waiter.task
+	c.consume(t)
+	f.Result = c.collect(f, t)
+	return f
+}
+
+// consume makes the handle of a done task, which the caller has joined, stale.
+func (c *Carrier) consume(t *Task) {
+	home := c.lockHome(t)
+	t.Close()
+	c.release(&home.lock)
+}
+
+// collect gives f the outcome of a closed task, and recycles the record.
+func (c *Carrier) collect(f *Fiber, t *Task) int64 {
+	code := t.outcome()
+	if code == status.OK {
+		store(f.out, t.word)
+	} else {
+		c.collectFailure(f, t)
+	}
+	c.recycle(t)
+	return int64(code)
+}
+
+func (c *Carrier) collectFailure(f *Fiber, t *Task) {
+	if t.outcome() == status.Thrown {
+		store(f.out, t.word)
+		f.catch(t.throws)
+		t.throws = nil
+	}
+	c.takeErrand(f, t)
+}
+
+// takeErrand has f call the drop that a closed task still owes, if any.
+func (c *Carrier) takeErrand(f *Fiber, t *Task) {
+	if e := t.extra; e != nil && e.fn != 0 {
+		f.addErrand(e)
+		t.extra = nil
+	}
+}
+
+func (c *Carrier) WaitDone(id handle.ID) *Fiber {
+	return c.perform(&Case{Kind: CaseDone, Handle: id}, watchingTask)
+}
+
+func (c *Carrier) attemptDone(id handle.ID, w *Waiter, how manner) (int64, bool) {
+	t, home := c.lockFuture(id)
+	if t == nil {
+		return int64(id.Failure()), true
+	}
+	code, over := status.OK, t.state&done != 0
+	switch {
+	case over || how == onlyTry:
+	case w.fiber != nil && w.choice == nil && t == w.fiber.task:
+		code, over = status.Deadlock, true
+	default:
+		c.watch(t, home, w)
+		return 0, false
+	}
+	c.release(&home.lock)
+	return int64(code), over
+}
+
+func (c *Carrier) IsAlive(id handle.ID) *Fiber {
+	t, home := c.lockFuture(id)
+	if t == nil {
+		return c.reply(0)
+	}
+	alive := t.state&done == 0
+	c.release(&home.lock)
+	return c.replyBool(alive)
+}
+
+func (c *Carrier) DetachTask(id handle.ID) *Fiber {
+	t, home := c.lockFuture(id)
+	if t == nil {
+		return c.fail(id.Failure())
+	}
+	state := t.state
+	switch {
+	case state&joined != 0:
+		c.release(&home.lock)
+		return c.fail(status.Busy)
+	case state&done == 0:
+		t.state |= detached
+		c.release(&home.lock)
+	default:
+		t.Close()
+		c.release(&home.lock)
+		c.reportUnseen(t)
+		c.discard(c.Current, t)
+	}
+	return c.fail(status.OK)
+}
+
+// discard recycles a closed task whose outcome nobody takes. f calls the drop.
+func (c *Carrier) discard(f *Fiber, t *Task) {
+	if e := t.extra; e != nil && t.outcome() == status.OK {
+		e.fn, e.arg = e.dropResult, uintptr(t.word)
+	}
+	c.takeErrand(f, t)
+	c.recycle(t)
+}

@@ -1,0 +1,95 @@
+package core
+
+import (
+	"math"
+
+	"ferntask/internal/atomics"
+	"ferntask/internal/mem"
+	"ferntask/internal/status"
+	"ferntask/reactor"
+	"ferntask/stacks"
+)
+
+const forever = math.MaxInt64
+
+// A Fiber is a stack and what runs on it: a started task, or a host. It never changes carrier, and
+// is reused with its stack. Only its carrier's thread touches it, except where a field says otherwise.
+type Fiber struct {
+	stacks.Context
+	next *Fiber // in the ready queue
+
+	// then finishes a wait, inside the core, just before the fiber would resume.
+	then continuation
+	// The limits in force. Scopes, deadlines and shields change them, and frames remembers how.
+	cancelled *atomics.Uint32
+	deadline  int64
+
+	reason        reason // why it is parked; running if it is not
+	inChain       bool   // a host, or a task that one awaits directly
+	special       bool   // its end needs more than the fast path
+	returned      bool   // the body has returned, and clean-up runs on the stack
+	forCloser     bool   // its scope's close started it
+	wakesOnSignal bool   // a host whose present wait ends with -EINTR
+	onInterrupt   interruptHandler
+	task          *Task  // nil for a host
+	starter       *Fiber // the awaiter that started the task, parked until it ends
+	stack         *stacks.Stack[Fiber]
+	out           *int64 // where the op in progress stores its result
+	identity      uint64 // what a mutex knows its holder by
+
+	// Guarded by the carrier's lock.
+	taskCancelled        atomics.Uint32 // read without it
+	isPoked              bool
+	nextPoked            *Fiber
+	outermost, innermost *scope
+
+	timer  reactor.Timer
+	waiter Waiter
+	saved  [2]int64 // for the op in progress, across its wait
+
+	frames   *frame
+	depth    int32
+	held     int32 // mutexes
+	failure  status.Code
+	value    int64
+	throws   *thrown // by this task
+	caught   *thrown // from its last await
+	errands  *extra
+	onErrand *extra
+	locals   []localValue
+	choice   *choice
+	race     *race
+}
+
+// A continuation gives the fiber to run: f, or another that it has started. Nil if f parked again.
+type continuation func(c *Carrier, f *Fiber) *Fiber
+
+func (f *Fiber) init(c *Carrier) {
+	f.cancelled, f.deadline, f.inChain, f.failure = &f.taskCancelled, forever, true, status.OK
+	f.waiter.home, f.waiter.fiber = c, f
+	f.timer.Target = (*fiberTimer)(f)
+}
+
+func (f *Fiber) home() *Carrier { return f.waiter.home }
+
+// releaseMemory frees what a fiber keeps between uses.
+func (f *Fiber) releaseMemory() {
+	f.forgetCaught()
+	f.choice.free()
+	mem.FreeSlice(f.locals)
+	f.choice, f.locals = nil, nil
+}
+
+type fiberQueue struct{ head, tail *Fiber }
+
+func (q *fiberQueue) push(f *Fiber) {
+	f.next = nil
+	if q.head == nil {
+		q.head = f
+	} else {
+		q.tail.next = f
+	}
+	q.tail = f
+}
+
+type fiberList struct{ head, tail *Fiber }

@@ -1,0 +1,158 @@
+package core
+
+// Sleeping and waking.
+//
+//	sleeper: announce (loop.PrepareWait);  fence;  look for work again;  block
+//	waker:   publish (inbox, or mail);     fence;  loop.Wake, if it has announced
+//
+// One of the two sees the other, so no wake-up is lost. steal.go has the same for unstarted tasks.
+
+import (
+	"ferntask/internal/status"
+	"ferntask/internal/sys"
+)
+
+const (
+	// spinTime outlasts a peer's wake-up from sleep, so that two carriers that talk both stay awake.
+	spinTime = 60_000
+	// After this, a spinner offers its processor to other threads between looks.
+	politeAfter = 4_000
+	// relaxesPerLook spaces a spinner's looks at the clock, the poller and its peers, who pay for each with a cache miss.
+	relaxesPerLook = 64
+	// After spinning in vain, a carrier goes straight to sleep up to this many times.
+	maxSpinPenalty = 63
+)
+
+func (c *Carrier) hasWork() bool {
+	return c.ready.head != nil || c.hasNews() || c.hasUnstarted()
+}
+
+// idle returns once the carrier may have something to run.
+func (c *Carrier) idle() {
+	c.budget, c.pace.handOverSize = turnsPerTick, 0
+	if c.finishedServing() {
+		return
+	}
+	isPooled := c.is(pooled)
+	if isPooled {
+		c.judgeLastSteal()
+		c.idling.Publish(1)
+	}
+	if !c.spin(isPooled) {
+		c.sleep(isPooled)
+	}
+	if isPooled {
+		c.idling.Store(0)
+		c.stopWatching()
+	}
+}
+
+// finishedServing resumes a thread's own stack when it is waiting only for the carrier to empty.
+func (c *Carrier) finishedServing() bool {
+	host := &c.Host
+	switch {
+	case host.reason == serving && host.errands != nil:
+		c.resume(host, 1)
+	case host.reason == serving && c.is(pooled) && pool.state.Load() == poolStopping:
+		c.resume(host, 0)
+	case host.reason == serving && c.is(helper) && c.live.Load() == 0:
+		return c.seekJob()
+	case host.reason == leaving && c.live.Load() == 0:
+		c.resume(host, 0)
+	default:
+		return false
+	}
+	return true
+}
+
+// spin looks for work for a while, if another thread is likely to bring some soon.
+func (c *Carrier) spin(isPooled bool) bool {
+	p := &c.pace
+	if !p.expectsReply {
+		return false
+	}
+	p.expectsReply = false
+	if p.spinsToSkip > 0 {
+		p.spinsToSkip--
+		return false
+	}
+	if !c.spinUntilWork(isPooled) {
+		p.spinPenalty = min(2*p.spinPenalty+1, maxSpinPenalty)
+		p.spinsToSkip = p.spinPenalty
+		return false
+	}
+	p.spinPenalty, p.expectsReply = 0, c.ready.head == nil
+	return true
+}
+
+func (c *Carrier) spinUntilWork(isPooled bool) bool {
+	for began := int64(0); ; {
+		for range relaxesPerLook {
+			if c.hasNews() {
+				return true
+			}
+			c.holder.Acknowledge()
+			sys.Relax(1)
+		}
+		if !c.loop.Quiet() {
+			c.loop.Check()
+		}
+		now := sys.Now()
+		if c.hasWork() || isPooled && c.steal(now) {
+			return true
+		}
+		switch {
+		case began == 0:
+			began = now
+		case now-began > spinTime:
+			return false
+		case now-began > politeAfter:
+			sys.YieldThread()
+		}
+	}
+}
+
+// sleep blocks until there is work, or something for finishedServing to see.
+func (c *Carrier) sleep(isPooled bool) {
+	for {
+		until := min(c.tidyWhileIdle(), c.retireAt())
+		if isPooled && pool.offerCount.Load() != 0 && c.steal(sys.Now()) {
+			return
+		}
+		c.loop.PrepareWait()
+		if isPooled {
+			until = min(until, c.joinSleepers())
+		}
+		code := status.OK
+		if c.hasWork() || isPooled && pool.state.Load() == poolStopping && c.Host.reason == serving {
+			c.loop.CancelWait()
+		} else {
+			// Timers and descriptors fire inside Wait, and take locks: only a quiet loop is asleep throughout.
+			quiet := c.loop.Quiet()
+			if quiet {
+				c.holder.Sleep()
+			}
+			code = c.loop.Wait(until)
+			if quiet {
+				c.holder.Wake()
+			}
+		}
+		if isPooled {
+			c.leaveSleepers()
+		}
+		if code == status.Interrupted {
+			c.signalled()
+		}
+		if c.hasWork() || c.finishedServing() {
+			c.pace.expectsReply = c.hasNews()
+			return
+		}
+	}
+}
+
+// signalled runs when a signal handler has interrupted the thread's sleep.
+func (c *Carrier) signalled() {
+	if host := &c.Host; host.wakesOnSignal && host.reason != running && host.onInterrupt != nil {
+		host.onInterrupt(c, host, status.Interrupted)
+	}
+}

@@ -1,0 +1,146 @@
+package core
+
+import (
+	"ferntask/internal/handle"
+	"ferntask/internal/status"
+)
+
+func (c *Carrier) SpawnInScope(id handle.ID, fn, arg uintptr) *Fiber {
+	t, code := c.newTask(fn, arg)
+	if t == nil {
+		return c.fail(code)
+	}
+	t.state |= detached
+	return c.spawnInScope(t, id)
+}
+
+// spawnInScope takes a task that is not yet open. It replies with the future, or OK for a detached one.
+func (c *Carrier) spawnInScope(t *Task, id handle.ID) *Fiber {
+	f := c.Current
+	m := c.spares.members.Get()
+	if m == nil {
+		c.recycle(t)
+		return c.fail(status.NoMemory)
+	}
+	t.member = m
+	t.state |= laden | scoped
+	s, home := c.lockScope(id)
+	if s == nil {
+		return c.fail(c.abandonSpawn(t, id.Failure()))
+	}
+	m.scope = s
+	// limit is one less than the user's, so that none is the largest.
+	if s.running <= s.limit {
+		s.running++
+		return c.reply(c.joinScope(t, home))
+	}
+	if code := f.interruption(); code != status.OK {
+		c.release(&home.lock)
+		return c.refuse(f, c.abandonSpawn(t, code))
+	}
+	f.waiter.task = t
+	s.room.add(f.ownWaiter(), &home.lock)
+	c.release(&home.lock)
+	f.then = spawnGivenRoom
+	c.park(f, awaitingRoom, leaveQueue)
+	return c.next()
+}
+
+func (c *Carrier) abandonSpawn(t *Task, code status.Code) status.Code {
+	c.spares.members.Put(t.member)
+	c.recycle(t)
+	return code
+}
+
+func spawnGivenRoom(c *Carrier, f *Fiber) *Fiber {
+	t := f.waiter.task
+	if code := status.Code(f.Result); code != status.OK {
+		c.abandonSpawn(t, code)
+		return f
+	}
+	home := t.member.scope.home.Load()
+	c.acquire(&home.lock)
+	f.Result = c.joinScope(t, home)
+	return f
+}
+
+// joinScope opens and publishes a task that has its place. It releases the lock of the scope's home.
+func (c *Carrier) joinScope(t *Task, home *Carrier) int64 {
+	m := t.member
+	s := m.scope
+	m.next, m.prev = nil, s.last
+	if s.last == nil {
+		s.members = m
+	} else {
+		s.last.next = m
+	}
+	s.last = m
+	if s.unstarted == nil {
+		s.unstarted = m
+	}
+	if s.cancelled.Load() != 0 {
+		t.state |= cancelled
+	}
+	state := t.state
+	// With no pool, another thread may never wait again, and the close would wait for it.
+	onHome := home == c || state&stays == 0 && pool.size.Load() == 0
+	if onHome {
+		t.home.Publish(home)
+	}
+	m.task = t.Open()
+	result := int64(m.task)
+	if state&detached != 0 {
+		result = int64(status.OK)
+	}
+	if !onHome {
+		c.release(&home.lock)
+		c.publish(t)
+		return result
+	}
+	c.spawned.Publish(c.spawned.Load() + 1)
+	unoffered := home.enqueue(t)
+	if home != c {
+		home.mail.Store(1)
+		c.kickLater(home)
+	}
+	c.release(&home.lock)
+	if unoffered {
+		c.offer(home)
+	}
+	return result
+}
+
+// leaveScope is the last thing that happens to a task of a scope. Its place goes to a waiting spawner.
+func (c *Carrier) leaveScope(m *member, forCloser bool) {
+	s := m.scope
+	home := s.home.Load()
+	c.acquire(&home.lock)
+	if s.unstarted == m {
+		s.unstarted = m.next
+	}
+	if s.uncancelled == m {
+		s.uncancelled = m.next
+	}
+	if m.prev == nil {
+		s.members = m.next
+	} else {
+		m.prev.next = m.next
+	}
+	if m.next == nil {
+		s.last = m.prev
+	} else {
+		m.next.prev = m.prev
+	}
+	if w := c.claim(&s.room); w != nil {
+		c.complete(w, int64(status.OK))
+	} else {
+		s.running--
+	}
+	if forCloser && s.unstarted != nil {
+		c.completeAll(&s.closer, 0)
+	} else {
+		c.wakeCloserIfEmpty(s)
+	}
+	c.release(&home.lock)
+	c.spares.members.Put(m)
+}

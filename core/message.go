@@ -1,0 +1,120 @@
+package core
+
+import (
+	"ferntask/internal/mem"
+	"ferntask/internal/sys"
+)
+
+// A message is one line for standard error, built in the carrier because frames must stay small.
+type message struct {
+	length  int
+	buffer  [1024]byte
+	scratch [256]byte
+}
+
+func (c *Carrier) beginMessage() *message {
+	c.message.text("fern: ")
+	return &c.message
+}
+
+func (m *message) byte(b byte) {
+	if m.length == len(m.buffer) {
+		m.flush()
+	}
+	m.buffer[m.length] = b
+	m.length++
+}
+
+func (m *message) flush() {
+	sys.Complain(mem.Text(m.buffer[:m.length]))
+	m.length = 0
+}
+
+func (m *message) end() {
+	m.byte('\n')
+	m.flush()
+}
+
+func (m *message) text(s string) {
+	for i := range len(s) {
+		m.byte(s[i])
+	}
+}
+
+// quoted writes users' text so that it cannot end the quotation, the line, or drive a terminal.
+func (m *message) quoted(s string) {
+	const hex = "0123456789abcdef"
+	m.byte('"')
+	for i := range len(s) {
+		b := s[i]
+		isC1 := b == 0xc2 && i+1 < len(s) && s[i+1] < 0xa0 || i > 0 && s[i-1] == 0xc2 && b < 0xa0
+		switch {
+		case b == '"' || b == '\\':
+			m.byte('\\')
+			m.byte(b)
+		case b == '\n':
+			m.text(`\n`)
+		case b < ' ' || b == 0x7f || isC1:
+			m.text(`\x`)
+			m.byte(hex[b>>4])
+			m.byte(hex[b&15])
+		default:
+			m.byte(b)
+		}
+	}
+	m.byte('"')
+}
+
+func (m *message) number(n int64) {
+	magnitude := uint64(n)
+	if n < 0 {
+		m.byte('-')
+		magnitude = -magnitude
+	}
+	unit := uint64(1)
+	for magnitude/unit >= 10 {
+		unit *= 10
+	}
+	for ; unit > 0; unit /= 10 {
+		m.byte('0' + byte(magnitude/unit%10))
+	}
+}
+
+// size takes a power of two, 1 KiB or more.
+func (m *message) size(bytes uintptr) {
+	unit := 0
+	for bytes >>= 10; bytes >= 1024; bytes >>= 10 {
+		unit++
+	}
+	m.number(int64(bytes))
+	m.byte(' ')
+	m.byte("KMG"[unit])
+	m.text("iB")
+}
+
+// task names a task: by its name, or else by its function.
+func (m *message) task(t *Task) {
+	if t == nil {
+		m.text("a thread")
+		return
+	}
+	m.text("task ")
+	if t.extra != nil && t.extra.name != nil {
+		m.quoted(mem.CText(t.extra.name))
+	} else {
+		sys.DescribeCode(t.fn, m.scratch[:])
+		m.text(mem.CText(&m.scratch[0]))
+	}
+	m.text(" (#")
+	m.number(int64(t.serial))
+	m.byte(')')
+}
+
+func (m *message) threw(code int64, t *thrown) {
+	m.text(" threw ")
+	m.number(code)
+	if t != nil {
+		m.text(": ")
+		m.quoted(mem.CText(t.message))
+	}
+}

@@ -1,0 +1,153 @@
+package core
+
+import (
+	"ferntask/internal/handle"
+	"ferntask/internal/status"
+)
+
+// A mutex passes straight to its oldest waiter, so a wake-up cannot be lost to cancellation.
+// A waiter's count is the identity that would hold it.
+type mutex struct {
+	object
+	holder  uint64 // a fiber's identity, or 0
+	waiters waitQueue
+	_       [2]uint64 // to a cache line
+}
+
+func (c *Carrier) NewMutex() *Fiber {
+	m, code := mutexes.Get(&c.caches.mutexes, handle.Mutex)
+	if m == nil {
+		return c.fail(code)
+	}
+	return c.open(&m.object)
+}
+
+func (c *Carrier) lockMutex(id handle.ID) *mutex {
+	if m := mutexes.Find(id); m != nil && c.enter(&m.object, id) {
+		return m
+	}
+	return nil
+}
+
+func (c *Carrier) Lock(id handle.ID) *Fiber {
+	f := c.Current
+	if code := f.interruption(); code != status.OK {
+		return c.refuse(f, code)
+	}
+	if result, ready := c.attemptLock(id, f.ownWaiter(), orWait); ready {
+		return c.proceed(f, result)
+	}
+	f.then = countLock
+	c.park(f, locking, leaveQueue)
+	return c.next()
+}
+
+// countLock follows a wait for a mutex.
+func countLock(_ *Carrier, f *Fiber) *Fiber {
+	if f.Result == int64(status.OK) {
+		f.held, f.special = f.held+1, true
+	}
+	return f
+}
+
+func (c *Carrier) TryLock(id handle.ID) *Fiber {
+	result, ready := c.attemptLock(id, nil, onlyTry)
+	if !ready || result == int64(status.Deadlock) {
+		return c.fail(status.Again)
+	}
+	return c.reply(result)
+}
+
+func (c *Carrier) attemptLock(id handle.ID, w *Waiter, how manner) (int64, bool) {
+	m := c.lockMutex(id)
+	if m == nil {
+		return int64(id.Failure()), true
+	}
+	f, code, ready := c.Current, status.OK, true
+	switch {
+	case m.holder == 0:
+		if how != enlist {
+			m.holder, f.held, f.special = f.identity, f.held+1, true
+		}
+	case m.holder == f.identity && (w == nil || w.fiber != nil):
+		// A step may wait for its own driver, as another step may unlock.
+		code = status.Deadlock
+	case how == onlyTry:
+		ready = false
+	default:
+		w.count, ready = int(f.identity), false
+		m.waiters.add(w, &m.lock)
+	}
+	c.release(&m.lock)
+	return int64(code), ready
+}
+
+func (c *Carrier) Unlock(id handle.ID) *Fiber { return c.fail(c.unlock(c.Current, id)) }
+
+func (c *Carrier) unlock(f *Fiber, id handle.ID) status.Code {
+	m := c.lockMutex(id)
+	if m == nil {
+		return id.Failure()
+	}
+	code := status.NotPermitted
+	if m.holder == f.identity {
+		m.holder, code, f.held = 0, status.OK, max(f.held-1, 0)
+		if !m.waiters.empty() {
+			if w := c.claim(&m.waiters); w != nil {
+				m.holder = uint64(w.count)
+				c.complete(w, int64(status.OK))
+			}
+		}
+	}
+	c.release(&m.lock)
+	return code
+}
+
+func (c *Carrier) holds(f *Fiber, id handle.ID) status.Code {
+	m := c.lockMutex(id)
+	if m == nil {
+		return id.Failure()
+	}
+	holder := m.holder
+	c.release(&m.lock)
+	if holder != f.identity {
+		return status.NotPermitted
+	}
+	return status.OK
+}
+
+// abandonMutexes unlocks what an ending task or thread still holds, or its waiters would hang.
+func (c *Carrier) abandonMutexes(f *Fiber) {
+	for id := range mutexes.Each {
+		if c.unlock(f, id) == status.OK {
+			m := c.beginMessage()
+			m.task(f.task)
+			m.text(" ended while holding a mutex, which is now unlocked")
+			m.end()
+		}
+	}
+	f.held = 0
+}
+
+func (c *Carrier) FreeMutex(id handle.ID) *Fiber {
+	m := c.lockMutex(id)
+	if m == nil {
+		return c.fail(id.Failure())
+	}
+	if !c.closeUnused(&m.object, &m.waiters, m.holder != 0) {
+		return c.fail(status.Busy)
+	}
+	mutexes.Put(&c.caches.mutexes, m)
+	return c.fail(status.OK)
+}
+
+// closeUnused closes a locked object unless it is held or has waiters, and releases its lock.
+func (c *Carrier) closeUnused(o *object, waiters *waitQueue, held bool) bool {
+	unused := !held && !waiters.hasOther(nil)
+	if unused {
+		c.completeAll(waiters, int64(status.Closed)) // only losers of a choice are left
+		o.Close()
+	}
+	c.release(&o.lock)
+	return unused
+}

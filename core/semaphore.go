@@ -1,0 +1,87 @@
+package core
+
+import (
+	"math"
+
+	"ferntask/internal/handle"
+	"ferntask/internal/status"
+)
+
+// A semaphore has permits or waiters, never both.
+type semaphore struct {
+	object
+	permits uintptr
+	waiters waitQueue
+	_       [2]uint64 // to a cache line
+}
+
+func (c *Carrier) NewSemaphore(permits uintptr) *Fiber {
+	s, code := semaphores.Get(&c.caches.semaphores, handle.Semaphore)
+	if s == nil {
+		return c.fail(code)
+	}
+	s.permits = permits
+	return c.open(&s.object)
+}
+
+func (c *Carrier) lockSemaphore(id handle.ID) *semaphore {
+	if s := semaphores.Find(id); s != nil && c.enter(&s.object, id) {
+		return s
+	}
+	return nil
+}
+
+func (c *Carrier) Acquire(id handle.ID) *Fiber {
+	return c.perform(&Case{Kind: CaseAcquire, Handle: id}, acquiring)
+}
+
+func (c *Carrier) TryAcquire(id handle.ID) *Fiber {
+	if result, ready := c.attemptAcquire(id, nil, onlyTry); ready {
+		return c.reply(result)
+	}
+	return c.fail(status.Again)
+}
+
+func (c *Carrier) attemptAcquire(id handle.ID, w *Waiter, how manner) (int64, bool) {
+	s := c.lockSemaphore(id)
+	if s == nil {
+		return int64(id.Failure()), true
+	}
+	ready := s.permits > 0
+	if ready && how != enlist {
+		s.permits--
+	} else if !ready && how != onlyTry {
+		s.waiters.add(w, &s.lock)
+	}
+	c.release(&s.lock)
+	return int64(status.OK), ready
+}
+
+func (c *Carrier) Release(id handle.ID) *Fiber {
+	s := c.lockSemaphore(id)
+	if s == nil {
+		return c.fail(id.Failure())
+	}
+	code := status.OK
+	if w := c.claim(&s.waiters); w != nil {
+		c.complete(w, int64(status.OK))
+	} else if s.permits == math.MaxUint {
+		code = status.Overflow
+	} else {
+		s.permits++
+	}
+	c.release(&s.lock)
+	return c.fail(code)
+}
+
+func (c *Carrier) FreeSemaphore(id handle.ID) *Fiber {
+	s := c.lockSemaphore(id)
+	if s == nil {
+		return c.fail(id.Failure())
+	}
+	if !c.closeUnused(&s.object, &s.waiters, false) {
+		return c.fail(status.Busy)
+	}
+	semaphores.Put(&c.caches.semaphores, s)
+	return c.fail(status.OK)
+}

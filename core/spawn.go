@@ -1,0 +1,199 @@
+package core
+
+import (
+	"ferntask/internal/atomics"
+	"ferntask/internal/handle"
+	"ferntask/internal/mem"
+	"ferntask/internal/status"
+	"ferntask/stacks"
+)
+
+// SpawnOptions is fern_spawn_options.
+type SpawnOptions struct {
+	Size       uintptr
+	Name       *byte
+	StackSize  uintptr
+	Flags      uint64
+	ArgSize    uintptr
+	DropArg    uintptr
+	DropResult uintptr
+	Scope      handle.ID
+}
+
+const (
+	Stay        = 1
+	MaxItemSize = 1 << 30
+
+	// Carriers take task numbers in blocks, so that they share no counter.
+	serialBlock = 1024
+)
+
+var serialBlocks atomics.Uint32
+
+func (c *Carrier) Spawn(fn, arg uintptr) *Fiber {
+	t, code := c.newTask(fn, arg)
+	if t == nil {
+		return c.fail(code)
+	}
+	id := t.Open()
+	c.publish(t)
+	return c.reply(int64(id))
+}
+
+func (c *Carrier) SpawnWith(fn, arg uintptr, o *SpawnOptions) *Fiber {
+	if o == nil {
+		return c.Spawn(fn, arg)
+	}
+	if code := o.check(arg); code != status.OK {
+		return c.fail(code)
+	}
+	t, code := c.newTask(fn, arg)
+	if t == nil {
+		return c.fail(code)
+	}
+	if !c.applyOptions(t, o) {
+		c.recycle(t)
+		return c.fail(status.NoMemory)
+	}
+	if o.Scope != 0 {
+		return c.spawnInScope(t, o.Scope)
+	}
+	id := t.Open()
+	c.publish(t)
+	return c.reply(int64(id))
+}
+
+func (o *SpawnOptions) check(arg uintptr) status.Code {
+	known := uintptr(mem.SizeOf[SpawnOptions]())
+	switch {
+	case o.Size < known || o.Flags&^Stay != 0 || o.ArgSize != 0 && arg == 0:
+		return status.Invalid
+	case o.StackSize > stacks.MaxSize || o.ArgSize > MaxItemSize || o.Size > 4096:
+		return status.TooBig
+	}
+	// A later header's fields are welcome, as long as they ask for nothing.
+	for i := known; i < o.Size; i++ {
+		if *mem.At[byte](mem.Address(o) + i) != 0 {
+			return status.TooBig
+		}
+	}
+	return status.OK
+}
+
+// newTask gives a record that is filled in but not yet open.
+func (c *Carrier) newTask(fn, arg uintptr) (*Task, status.Code) {
+	if fn == 0 || pool.state.Load() != poolRunning || c.serial == c.serialLimit || c.caches.tasks.Count() == 0 {
+		return c.newTaskSlowly(fn, arg)
+	}
+	t := c.caches.tasks.Take()
+	c.fill(t, fn, arg)
+	return t, status.OK
+}
+
+func (c *Carrier) fill(t *Task, fn, arg uintptr) {
+	c.serial++
+	t.home.Publish(c)
+	t.fn, t.word, t.fiber, t.serial, t.code, t.state = fn, int64(arg), nil, c.serial, 0, 0
+}
+
+func (c *Carrier) newTaskSlowly(fn, arg uintptr) (*Task, status.Code) {
+	if fn == 0 {
+		return nil, status.Invalid
+	}
+	if code := c.ensurePool(); code != status.OK {
+		return nil, code
+	}
+	return c.allocateTask(fn, arg)
+}
+
+func (c *Carrier) allocateTask(fn, arg uintptr) (*Task, status.Code) {
+	t, code := tasks.Get(&c.caches.tasks, handle.Task)
+	if t == nil {
+		return nil, code
+	}
+	if c.serial == c.serialLimit {
+		c.serialLimit = serialBlocks.Add(1) * serialBlock
+		c.serial = c.serialLimit - serialBlock
+	}
+	c.fill(t, fn, arg)
+	if pool.state.Load() > poolRunning {
+		t.state = cancelled
+	}
+	return t, status.OK
+}
+
+// applyOptions reports whether there was memory.
+func (c *Carrier) applyOptions(t *Task, o *SpawnOptions) bool {
+	if o.Flags&Stay != 0 {
+		t.state |= stays
+	}
+	if o.Name != nil || o.StackSize|o.DropArg|o.DropResult != 0 || o.ArgSize > inlineArgSize {
+		if !c.applyRareOptions(t, o) {
+			return false
+		}
+	}
+	if o.ArgSize != 0 {
+		to := &t.copied[0]
+		if o.ArgSize > inlineArgSize {
+			to = t.extra.copied
+		}
+		mem.Copy(to, mem.At[byte](uintptr(t.word)), int(o.ArgSize))
+		t.word = int64(mem.Address(to))
+	}
+	return true
+}
+
+func (c *Carrier) applyRareOptions(t *Task, o *SpawnOptions) bool {
+	e := c.addExtra(t)
+	if e == nil {
+		return false
+	}
+	e.dropArg, e.dropResult = o.DropArg, o.DropResult
+	if o.StackSize != 0 {
+		e.class = stacks.ClassOf(o.StackSize)
+	}
+	if o.Name != nil {
+		if e.name = mem.NewCText(mem.CText(o.Name)); e.name == nil {
+			return false
+		}
+	}
+	if o.ArgSize > inlineArgSize {
+		copied := mem.Make[byte](int(o.ArgSize))
+		if copied == nil {
+			return false
+		}
+		e.copied = &copied[0]
+	}
+	return true
+}
+
+func (c *Carrier) addExtra(t *Task) *extra {
+	e := c.spares.extras.Get()
+	if e != nil {
+		*e = extra{class: stacks.DefaultClass}
+		t.extra = e
+		t.state |= laden
+	}
+	return e
+}
+
+// publish queues an open task on its spawner's carrier.
+func (c *Carrier) publish(t *Task) {
+	c.spawned.Publish(c.spawned.Load() + 1)
+	c.acquire(&c.lock)
+	unoffered := c.enqueue(t)
+	c.lock.Release(&c.holder)
+	if unoffered {
+		c.offer(c)
+	}
+}
+
+// enqueue reports whether the pool has yet to be told, under the carrier's lock.
+func (c *Carrier) enqueue(t *Task) bool {
+	if t.state&stays != 0 {
+		c.bound.push(t)
+		return false
+	}
+	c.fresh.push(t)
+	return c.offered.Load() == 0
+}

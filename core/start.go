@@ -1,0 +1,117 @@
+package core
+
+import (
+	"ferntask/internal/status"
+	"ferntask/internal/sys"
+	"ferntask/stacks"
+)
+
+// startUnstarted starts the oldest task that nobody awaits, or passes it to a peer and gives nil.
+func (c *Carrier) startUnstarted() *Fiber {
+	c.acquire(&c.lock)
+	t := c.bound.head
+	if t == nil || c.fresh.head != nil && int32(c.fresh.head.serial-t.serial) < 0 {
+		t = c.fresh.head
+		if t == nil {
+			c.release(&c.lock)
+			return nil
+		}
+		if c.passOn(t) {
+			return nil
+		}
+	}
+	c.queueOf(t).remove(t)
+	if c.leaving {
+		t.state |= cancelled
+	}
+	return c.start(t, nil, c.is(helper))
+}
+
+// mayStart reports whether f, which joins an unstarted task of this home, can run it next.
+func (c *Carrier) mayStart(f *Fiber, t *Task, home *Carrier) bool {
+	switch t.state & (queued | stays) {
+	case queued:
+		// A host may go back to its own work, and would strand a task that it is not waiting for.
+		return f.inChain || c.is(pooled) || pool.size.Load() == 0
+	case queued | stays:
+		return home == c
+	}
+	return false
+}
+
+// takeOver moves a queued task here. It is entered with home's lock, and returns with this carrier's.
+func (c *Carrier) takeOver(t *Task, home *Carrier) {
+	home.queueOf(t).remove(t)
+	if home != c {
+		t.home.Publish(c)
+		c.release(&home.lock)
+		c.acquire(&c.lock)
+	}
+}
+
+// start gives a task, just out of its queue, a fiber; or ends it and gives nil. It is entered with
+// the carrier's lock, and releases it.
+func (c *Carrier) start(t *Task, starter *Fiber, inChain bool) *Fiber {
+	class, special := stacks.DefaultClass, t.state&laden != 0
+	if special && t.extra != nil {
+		class = t.extra.class
+	}
+	s := c.stacks.Take(class)
+	if s == nil {
+		if s = c.makeStack(t, class); s == nil {
+			return nil
+		}
+	}
+	f := &s.Owner
+	t.fiber = f
+	f.taskCancelled.Publish(uint32(t.state & cancelled))
+	c.lock.Release(&c.holder)
+
+	c.live.Publish(c.live.Load() + 1)
+	f.task, f.starter, f.inChain, f.special, f.identity = t, starter, inChain, special, uint64(t.ID())
+	if special && t.member != nil {
+		f.deadline = t.member.scope.deadline
+	}
+	f.Prepare(sys.C.TaskEntry, t.fn, uintptr(t.word))
+	return f
+}
+
+// makeStack releases the carrier's lock while it works. It returns with it, unless it gives nil.
+func (c *Carrier) makeStack(t *Task, class stacks.Class) *stacks.Stack[Fiber] {
+	c.release(&c.lock)
+	s, code := c.newStack(class)
+	if code == status.NoMemory && c.stacks.Idle() > 0 {
+		c.destroyStacks(c.stacks.Idle())
+		s, code = c.newStack(class)
+	}
+	if s == nil {
+		c.abort(t, code)
+		return nil
+	}
+	s.Owner.init(c)
+	s.Owner.stack = s
+	c.acquire(&c.lock)
+	return s
+}
+
+func (c *Carrier) newStack(class stacks.Class) (*stacks.Stack[Fiber], status.Code) {
+	if !c.watchesStacks {
+		if code := watchStacks(); code != status.OK {
+			return nil, code
+		}
+		c.watchesStacks = true
+	}
+	return c.stacks.Make(class)
+}
+
+// ReportOverflow prints what the fault handler has found: the current task has hit its guard.
+func (c *Carrier) ReportOverflow() *Fiber {
+	f := c.Current
+	m := c.beginMessage()
+	m.task(f.task)
+	m.text(" overflowed its ")
+	m.size(f.stack.Size())
+	m.text(" stack")
+	m.end()
+	return f
+}

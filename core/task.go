@@ -1,0 +1,178 @@
+package core
+
+import (
+	"ferntask/internal/atomics"
+	"ferntask/internal/handle"
+	"ferntask/internal/mem"
+	"ferntask/internal/status"
+	"ferntask/stacks"
+)
+
+// A Task is the record behind a future: two cache lines, of which a plain task touches the first.
+//
+// Invariants:
+//   - The lock of its home guards it. home changes only while the task is unstarted, under the old
+//     home's lock.
+//   - An unstarted task that is not queued is in the hands of one thread, which is moving or starting it.
+//   - Pointers in the second line are nil while the record is closed.
+type Task struct {
+	handle.Slot
+	home       atomics.Pointer[Carrier]
+	next, prev *Task
+	fn         uintptr
+	word       int64  // the argument until it starts, the result once it is done
+	fiber      *Fiber // between start and end
+	serial     uint32 // its number in messages
+	code       int16  // its outcome, once done
+	state      taskState
+
+	watchers waitQueue // woken when it is done
+	member   *member
+	extra    *extra
+	throws   *thrown
+	copied   [inlineArgSize]byte
+}
+
+const inlineArgSize = 32
+
+type taskState uint16
+
+const (
+	queued    taskState = 1 << iota // in its home's fresh queue, or its bound one
+	stays                           // in the bound queue, if queued
+	placed                          // moved for balance once, and not to be again
+	cancelled                       //
+	joined                          // an await or a race has claimed the outcome
+	detached                        // the handle is given up
+	watched                         // watchers may not be empty
+	laden                           // member, extra or throws may be set
+	scoped                          // its scope reports its throw
+	done                            //
+)
+
+// extra holds a task's rarer options. Afterwards it may become an errand: a drop to call.
+type extra struct {
+	spill      [inlineArgSize]byte // a copied argument that has outlived its task's record
+	name       *byte
+	copied     *byte // an argument too large to be inline
+	dropArg    uintptr
+	dropResult uintptr
+	class      stacks.Class
+
+	next    *extra
+	fn, arg uintptr // the errand
+}
+
+func (c *Carrier) freeExtra(e *extra) {
+	if e != nil {
+		mem.Free(e.name)
+		mem.Free(e.copied)
+		c.spares.extras.Put(e)
+	}
+}
+
+// lockHome locks the carrier that guards a record. Nil if the record has been trimmed away.
+func (c *Carrier) lockHome(t *Task) *Carrier {
+	for {
+		home := t.home.Load()
+		if home == nil {
+			return nil
+		}
+		c.acquire(&home.lock)
+		if t.home.Load() == home {
+			return home
+		}
+		c.release(&home.lock)
+	}
+}
+
+// lockTask finds a task, detached or not, and locks its home.
+func (c *Carrier) lockTask(id handle.ID) (*Task, *Carrier) {
+	t := tasks.Find(id)
+	if t == nil {
+		return nil, nil
+	}
+	home := c.lockHome(t)
+	if home == nil {
+		return nil, nil
+	}
+	if t.ID() != id {
+		c.release(&home.lock)
+		return nil, nil
+	}
+	return t, home
+}
+
+// lockFuture is lockTask for a user's handle.
+func (c *Carrier) lockFuture(id handle.ID) (*Task, *Carrier) {
+	t, home := c.lockTask(id)
+	if t != nil && t.state&detached != 0 {
+		c.release(&home.lock)
+		return nil, nil
+	}
+	return t, home
+}
+
+func (t *Task) outcome() status.Code { return status.Code(t.code) }
+
+// recycle takes a record that is closed, or was never opened.
+func (c *Carrier) recycle(t *Task) {
+	if t.state&laden != 0 || !c.caches.tasks.Keep(t) {
+		c.recycleSlowly(t)
+	}
+}
+
+func (c *Carrier) recycleSlowly(t *Task) {
+	if t.state&laden != 0 {
+		c.freeExtra(t.extra)
+		t.throws.free()
+		t.member, t.extra, t.throws = nil, nil, nil
+	}
+	if !c.caches.tasks.Keep(t) {
+		tasks.Put(&c.caches.tasks, t)
+		c.noteSpareRecords()
+	}
+}
+
+// A taskQueue holds unstarted tasks, oldest first, under its carrier's lock.
+type taskQueue struct {
+	head, tail *Task
+	// Thieves read these without the lock, as hints.
+	length  atomics.Uint32
+	backlog atomics.Uint32 // changes whenever the queue stops being empty
+}
+
+func (q *taskQueue) push(t *Task) {
+	t.state |= queued
+	t.next, t.prev = nil, q.tail
+	if q.tail == nil {
+		q.head = t
+		q.backlog.Publish(q.backlog.Load() + 1)
+	} else {
+		q.tail.next = t
+	}
+	q.tail = t
+	q.length.Publish(q.length.Load() + 1)
+}
+
+func (q *taskQueue) remove(t *Task) {
+	t.state &^= queued
+	if t.prev == nil {
+		q.head = t.next
+	} else {
+		t.prev.next = t.next
+	}
+	if t.next == nil {
+		q.tail = t.prev
+	} else {
+		t.next.prev = t.prev
+	}
+	q.length.Publish(q.length.Load() - 1)
+}
+
+func (c *Carrier) queueOf(t *Task) *taskQueue {
+	if t.state&stays != 0 {
+		return &c.bound
+	}
+	return &c.fresh
+}

@@ -1,0 +1,109 @@
+package core
+
+import (
+	"ferntask/internal/atomics"
+	"ferntask/internal/mem"
+	"ferntask/internal/sys"
+)
+
+// Memory that a whole period has not needed goes back to the OS.
+const (
+	tidyPeriod   = 200_000_000
+	ticksPerTidy = 256
+	keptStacks   = 8
+	// stacksPerSlice bounds how long tidying keeps a carrier from new work.
+	stacksPerSlice = 32
+)
+
+type tidying struct {
+	due      int64  // 0 while there is nothing to do
+	surplus  int    // stacks still to destroy
+	activity uint64 // as of the last period's end
+}
+
+// spareRecords is set while the task table may have chunks to trim.
+var spareRecords atomics.Uint32
+
+func (c *Carrier) noteSpareRecords() {
+	if spareRecords.Load() != 0 || spareRecords.Swap(1) != 0 {
+		return
+	}
+	// A host may never wait again, so a carrier of the pool sees to it.
+	if !c.is(pooled) && pool.size.Load() != 0 {
+		first := pool.carriers[0].Load()
+		first.mail.Store(1)
+		first.loop.Wake()
+	}
+}
+
+func (c *Carrier) activity() uint64 { return c.spawned.Load() + c.ended.Load() }
+
+// tidyWhileIdle does a slice of the work that is due, and gives when there is more.
+func (c *Carrier) tidyWhileIdle() int64 {
+	t := &c.tidying
+	if t.due == 0 && t.activity == c.activity() && c.stacks.Idle() <= keptStacks && spareRecords.Load() == 0 {
+		return forever
+	}
+	now := sys.Now()
+	if t.due == 0 {
+		t.due = now + tidyPeriod
+	}
+	if t.surplus == 0 && now >= t.due {
+		c.endPeriod(now)
+	}
+	if t.surplus > 0 {
+		n := min(t.surplus, stacksPerSlice, max(c.stacks.Idle()-keptStacks, 0))
+		if t.surplus -= n; n == 0 {
+			t.surplus = 0
+		}
+		c.destroyStacks(n)
+		return now
+	}
+	if t.due == 0 {
+		return forever
+	}
+	return t.due
+}
+
+func (c *Carrier) tidyWhileBusy() {
+	if c.stacks.Idle() > keptStacks || spareRecords.Load() != 0 {
+		c.tidyWhileIdle()
+	}
+}
+
+func (c *Carrier) endPeriod(now int64) {
+	t := &c.tidying
+	quiet := t.activity == c.activity()
+	t.surplus, t.activity, t.due = c.stacks.Surplus(), c.activity(), now+tidyPeriod
+	if !quiet {
+		return
+	}
+	c.stacks.CutBack(keptStacks)
+	if spareRecords.Swap(0) != 0 {
+		tasks.Trim()
+	}
+	if c.stacks.Idle() <= keptStacks {
+		t.surplus, t.due = 0, 0
+	}
+}
+
+func (c *Carrier) destroyStacks(count int) {
+	// An idle fiber may still be on the list of pokes.
+	c.servePokes()
+	for range count {
+		s := c.stacks.TakeLargest()
+		s.Owner.releaseMemory()
+		s.Destroy()
+	}
+}
+
+// releaseMemory gives up everything that the carrier keeps for speed.
+func (c *Carrier) releaseMemory() {
+	c.destroyStacks(c.stacks.Idle())
+	c.spares.frames.Release()
+	c.spares.members.Release()
+	c.spares.extras.Release()
+	c.caches.flush()
+	mem.FreeSlice(c.order)
+	c.order, c.tidying = nil, tidying{activity: c.activity()}
+}

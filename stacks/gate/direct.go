@@ -1,0 +1,6 @@
+//go:build direct
+
+package gate
+
+// #cgo CPPFLAGS: -DGATE_DIRECT
+import "C"

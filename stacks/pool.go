@@ -1,0 +1,124 @@
+package stacks
+
+import (
+	"ferntask/internal/atomics"
+	"ferntask/internal/mem"
+	"ferntask/internal/status"
+	"ferntask/internal/sys"
+)
+
+// A Stack's header lies at its own top, so a parked task costs one page. It carries a T for its owner.
+type Stack[T any] struct {
+	Owner T
+
+	next   *Stack[T]
+	canary *[4]uint64 // the last bytes of the top KeptSize: zero until a task goes that deep
+	uses   uint32
+	class  Class
+	slot   slot
+}
+
+const (
+	// KeptSize is how much of an idle stack may stay resident.
+	KeptSize = 16 << 10
+	// A sparse frame can step over the canary, so a stack is also cut back after this many uses.
+	usesPerCut = 1 << 16
+	// Tops are staggered, or they would all compete for a few cache sets.
+	colours, colourStep = 13, 64
+)
+
+// A Pool is one thread's idle stacks.
+type Pool[T any] struct {
+	idle   [classCount]*Stack[T]
+	count  atomics.Uint32 // written by its thread alone
+	lowest uint32         // the least count since the last Surplus
+	made   uint32
+}
+
+// Idle may be called from any thread.
+func (p *Pool[T]) Idle() int { return int(p.count.Load()) }
+
+// Take gives an idle stack, with its Owner as it was left, or nil.
+func (p *Pool[T]) Take(class Class) *Stack[T] {
+	s := p.idle[class]
+	if s != nil {
+		p.idle[class] = s.next
+		n := p.count.Load() - 1
+		p.count.Publish(n)
+		p.lowest = min(p.lowest, n)
+	}
+	return s
+}
+
+// Make reserves and guards a new stack. Its Owner is zero, and must begin with a Context.
+func (p *Pool[T]) Make(class Class) (*Stack[T], status.Code) {
+	slot, code := reserve(class)
+	if code != status.OK {
+		return nil, code
+	}
+	p.made++
+	low := slot.guard() + GuardSize
+	end := low + class.Size()
+	top := (end - uintptr(mem.SizeOf[Stack[T]]()) - uintptr(p.made%colours*colourStep)) &^ 63
+	s := mem.Place[Stack[T]](top)
+	s.canary, s.class, s.slot = mem.At[[4]uint64](end-KeptSize), class, slot
+	context := mem.Outer[Context](s, 0)
+	context.Low, context.High = low, top
+	return s, status.OK
+}
+
+// Put takes a stack that nothing runs on.
+func (p *Pool[T]) Put(s *Stack[T]) {
+	s.uses++
+	if c := s.canary; c[0]|c[1]|c[2]|c[3] != 0 || s.uses == usesPerCut {
+		s.cutBack()
+	}
+	s.next, p.idle[s.class] = p.idle[s.class], s
+	p.count.Publish(p.count.Load() + 1)
+}
+
+func (s *Stack[T]) Size() uintptr { return s.class.Size() }
+
+//go:noinline
+func (s *Stack[T]) cutBack() {
+	*s.canary, s.uses = [4]uint64{}, 0
+	// The kernel rounds a length up, which with larger pages would take the header too.
+	if deep := (s.Size() - KeptSize) &^ (sys.PageSize() - 1); deep > 0 {
+		sys.Discard(s.slot.guard()+GuardSize, deep)
+	}
+}
+
+// CutBack returns the deep pages of the few stacks that each class will use next.
+func (p *Pool[T]) CutBack(few int) {
+	for _, s := range &p.idle {
+		for n := 0; s != nil && n < few; s, n = s.next, n+1 {
+			if s.uses != 0 {
+				s.cutBack()
+			}
+		}
+	}
+}
+
+// Surplus counts the stacks that have not been needed since it was last called.
+func (p *Pool[T]) Surplus() int {
+	n := p.lowest
+	p.lowest = p.count.Load()
+	return int(n)
+}
+
+// TakeLargest gives an idle stack of any class, or nil.
+func (p *Pool[T]) TakeLargest() *Stack[T] {
+	for class := Class(classCount); class > 0; class-- {
+		if s := p.Take(class - 1); s != nil {
+			return s
+		}
+	}
+	return nil
+}
+
+// Destroy returns a stack that is in no pool to the OS.
+func (s *Stack[T]) Destroy() {
+	slot := s.slot
+	mem.Unplace(s)
+	slot.release(true)
+}
