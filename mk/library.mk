@@ -52,13 +52,16 @@ $(LIB): $(LIBRARY_SOURCES) $(SETTINGS) $(CHECKER) mk/library.mk
 	$(if $(CHECKER),$(CHECKER) $(OUT)/obj/shared.so)
 	@mv $(OUT)/obj/shared.so $@ && touch $@ && ln -s $(@F) $(OUT)/$(SONAME)
 
+# GNU ld 2.40 crashes in its scan for a Cortex-A53 erratum when Go's code and C's share a section.
+KEEP_TEXT_APART := $(if $(filter arm64,$(ARCH)),-Xlinker --unique=.text)
+
 # Go's own archive does not link safely. This one holds a single object, so that the constructor is
 # always pulled in; it runs before the program's own; and Go's symbols are local, so that the program
 # can hold another Go library. The checker reads that object as linked code.
 $(STATIC): $(LIBRARY_SOURCES) $(SETTINGS) $(CHECKER) mk/library.mk
 	@rm -f $@
 	$(GO_BUILD) -buildmode=c-archive -ldflags='$(GATE_LDFLAGS)' -o $(OUT)/obj/archive.a ./capi
-	$(CC) -r -nostdlib -Wl,-z,noexecstack,--whole-archive $(OUT)/obj/archive.a -o $(OUT)/obj/fern_task.o
+	$(CC) -r -nostdlib $(KEEP_TEXT_APART) -Wl,-z,noexecstack,--whole-archive $(OUT)/obj/archive.a -o $(OUT)/obj/fern_task.o
 	$(OBJCOPY) --wildcard --keep-global-symbol='fern_*' --rename-section .init_array=.init_array.00101 $(OUT)/obj/fern_task.o
 	$(if $(CHECKER),$(CC) -shared -Xlinker -Bsymbolic $(OUT)/obj/fern_task.o -o $(OUT)/obj/archive.so && $(CHECKER) $(OUT)/obj/archive.so)
 	$(shell $(CC) -print-prog-name=ar) rcs $@ $(OUT)/obj/fern_task.o
