@@ -1,0 +1,108 @@
+/* fern_spawn_options. Stack sizes are in stacks.c, scopes in scopes.c. */
+#include "bodies.h"
+
+static fern_value check_copy(void *copy) {
+  CHECK_EQ((uintptr_t)copy % 16, 0);
+  CHECK_OK(fern_yield());
+  fern_value length = 0;
+  for (unsigned char *byte = copy; *byte; byte++) length += *byte == 'a';
+  return length;
+}
+TEST(an_argument_of_any_size_is_copied, .callers = HOST | TASK) {
+  static char argument[1 << 21];
+  const size_t sizes[] = {1, 7, 8, FERN_INLINE_ARG_SIZE, FERN_INLINE_ARG_SIZE + 1, 4096, sizeof argument};
+  fern_future tasks[COUNT(sizes)];
+  for (size_t i = 0; i < COUNT(sizes); i++) {
+    memset(argument, 'a', sizes[i] - 1);
+    tasks[i] = SPAWN(check_copy, argument, .arg_size = sizes[i]);
+    memset(argument, 0, sizes[i]);
+  }
+  for (size_t i = 0; i < COUNT(sizes); i++) CHECK_EQ(RESULT(tasks[i]), sizes[i] - 1);
+}
+
+TEST(the_name_is_copied, .prints = "\"resize\"") {
+  char name[] = "resize";
+  fern_future task = SPAWN(throw_code, ARG(1), .name = name, .flags = FERN_STAY);
+  strcpy(name, "xxxxxx");
+  CHECK_OK(fern_detach(task));
+}
+
+TEST(a_long_name_is_accepted) {
+  static char name[70000];
+  memset(name, 'n', sizeof name - 1);
+  CHECK_EQ(RESULT(SPAWN(identity, ARG(1), .name = name)), 1);
+  CHECK_EQ(RESULT(SPAWN(identity, ARG(2), .name = "")), 2);
+}
+
+TEST(a_task_told_to_stay_is_never_stolen, .callers = HOST | TASK) {
+  fern_future tasks[100];
+  for (size_t i = 0; i < COUNT(tasks); i++) tasks[i] = SPAWN(this_thread, NULL, .flags = FERN_STAY);
+  hold_thread(A_MOMENT);
+  EVENTUALLY(!fern_is_alive(tasks[COUNT(tasks) - 1]));
+  for (size_t i = 0; i < COUNT(tasks); i++) CHECK_EQ(RESULT(tasks[i]), pthread_self());
+}
+
+static fern_value await_result(void *future) { return RESULT(HANDLE(fern_future, future)); }
+TEST(a_task_stays_even_when_another_thread_awaits_it) {
+  fern_future task = SPAWN(this_thread, NULL, .flags = FERN_STAY);
+  host awaiter;
+  host_start(&awaiter, await_result, ARG(task.id));
+  hold_thread(A_MOMENT);
+  EVENTUALLY(!fern_is_alive(task));
+  CHECK_EQ(host_join(&awaiter), pthread_self());
+}
+
+static atomic_long dropped;
+static void drop_result(fern_value result) { dropped += result; }
+static void never_drop_arg(void *arg) { FAIL("dropped the argument %p of a task that could run", arg); }
+
+TEST(a_result_that_is_taken_is_not_dropped) {
+  CHECK_EQ(RESULT(SPAWN(identity, ARG(1), .drop_result = drop_result, .drop_arg = never_drop_arg)), 1);
+  CHECK_OK(fern_shutdown(FERN_FOREVER));
+  CHECK_EQ(dropped, 0);
+}
+
+TEST(a_detached_result_is_dropped_once, .callers = HOST | TASK) {
+  long rounds = test_rounds(5000);
+  for (long i = 0; i < rounds; i++) {
+    fern_future task = SPAWN(identity, ARG(1), .drop_result = drop_result);
+    if (i % 100 == 0) CHECK_OK(fern_wait_done(task));
+    CHECK_OK(fern_detach(task));
+  }
+  EVENTUALLY(dropped >= rounds);
+  test_pause();
+  CHECK_EQ(dropped, rounds);
+}
+
+TEST(a_throw_is_not_a_result_to_drop) {
+  CHECK_OK(fern_detach(SPAWN(throw_code, ARG(1), .drop_result = drop_result)));
+  CHECK_OK(fern_shutdown(FERN_FOREVER));
+  CHECK_EQ(dropped, 0);
+}
+
+static void drop_by_waiting(fern_value result) { dropped += RESULT(fern_spawn(identity, ARG(result))); }
+TEST(a_drop_may_use_the_library, .callers = HOST | TASK) {
+  CHECK_OK(fern_detach(SPAWN(identity, ARG(1), .drop_result = drop_by_waiting)));
+  fern_future ended = SPAWN(identity, ARG(2), .drop_result = drop_by_waiting);
+  CHECK_OK(fern_wait_done(ended));
+  CHECK_OK(fern_detach(ended));
+  EVENTUALLY(dropped == 3);
+}
+
+TEST(a_shorter_struct_has_defaults_for_the_rest) {
+  fern_spawn_options options;
+  memset(&options, 0xff, sizeof options);
+  options.size = offsetof(fern_spawn_options, stack_size);
+  options.name = "short";
+  CHECK_EQ(RESULT(fern_spawn_with(identity, ARG(3), &options)), 3);
+}
+
+TEST(a_longer_struct_may_only_hold_defaults) {
+  struct {
+    fern_spawn_options known;
+    uint64_t unknown;
+  } options = {.known.size = sizeof options};
+  CHECK_EQ(RESULT(fern_spawn_with(identity, ARG(3), &options.known)), 3);
+  options.unknown = 1;
+  CHECK_LE(fern_handle_status(fern_spawn_with(identity, NULL, &options.known).id), -1);
+}

@@ -1,0 +1,81 @@
+/* What a task keeps across a wait. This file is built with link-time optimisation. */
+#include "bodies.h"
+
+#include <fcntl.h>
+#include <fenv.h>
+#include <unistd.h>
+
+static void run_eight(fern_task_fn fn) {
+  fern_future tasks[8];
+  for (size_t i = 0; i < COUNT(tasks); i++) tasks[i] = SPAWN(fn, ARG(i), .flags = i < 4 ? FERN_STAY : 0);
+  fn(ARG(COUNT(tasks)));
+  for (size_t i = 0; i < COUNT(tasks); i++) CHECK_OK(RESULT(tasks[i]));
+}
+
+static void wait_somehow(int round) {
+  if (round % 3 == 0) CHECK_OK(fern_yield());
+  if (round % 3 == 1) CHECK_OK(fern_sleep(20 * FERN_MICROSECOND));
+  if (round % 3 == 2) CHECK_OK(fern_await(fern_spawn(identity, NULL), NULL));
+}
+
+static fern_value keep_errno(void *index) {
+  pid_t thread = gettid();
+  for (int round = 0; round < 30; round++) {
+    bool odd = (NUMBER(index) + round) % 2;
+    CHECK_EQ(odd ? close(-1) : open("", O_RDONLY), -1);
+    wait_somehow(round);
+    CHECK_EQ(errno, odd ? EBADF : ENOENT);
+    CHECK_EQ(gettid(), thread);
+  }
+  return 0;
+}
+TEST(a_task_keeps_its_errno_and_its_thread, .callers = HOST | TASK) { run_eight(keep_errno); }
+
+static fern_value keep_rounding(void *index) {
+  const int modes[] = {FE_UPWARD, FE_DOWNWARD, FE_TONEAREST, FE_TOWARDZERO};
+  volatile double one = 1, ten = 10;
+  int mode = modes[NUMBER(index) % 4];
+  CHECK_EQ(fegetround(), FE_TONEAREST);
+  CHECK_OK(fesetround(mode));
+  volatile double tenth = one / ten;
+  for (int round = 0; round < 9; round++) {
+    wait_somehow(round);
+    CHECK_EQ(fegetround(), mode);
+    CHECK(one / ten == tenth);
+  }
+  return 0;
+}
+TEST(a_task_keeps_its_rounding_mode_to_itself, .callers = HOST | TASK) { run_eight(keep_rounding); }
+
+TEST(a_mode_dies_with_its_task) {
+  for (long i = 0; i < 4; i++) CHECK_OK(RESULT(fern_spawn(keep_rounding, ARG(i))));
+  CHECK_EQ(fegetround(), FE_TONEAREST);
+}
+
+typedef float vector __attribute__((vector_size(16)));
+static fern_value use_vectors(void *index) {
+  volatile vector stored = {1, 2, 3, 4};
+  volatile uintptr_t address = (uintptr_t)&stored;
+  CHECK_EQ(address % 16, 0);
+  char text[32], want[32];
+  snprintf(text, sizeof text, "%f %.1Lf", stored[1] + NUMBER(index), 1.5L);
+  snprintf(want, sizeof want, "%ld.000000 1.5", NUMBER(index) + 2);
+  CHECK_TEXT(text, want);
+  return fern_yield();
+}
+TEST(a_fresh_stack_is_aligned) { run_eight(use_vectors); }
+
+/* More live values than there are registers that a call must preserve. */
+static fern_value keep_registers(void *index) {
+  volatile long seed = NUMBER(index);
+#define EACH(use) use(1) use(2) use(3) use(4) use(5) use(6) use(7) use(8) use(9) use(10) use(11) use(12)
+#define LOAD(n) long whole##n = seed * n; double real##n = (double)seed + n;
+#define VERIFY(n) CHECK(whole##n == seed * n && real##n == (double)seed + n);
+  EACH(LOAD)
+  for (int round = 0; round < 6; round++) {
+    wait_somehow(round);
+    EACH(VERIFY)
+  }
+  return 0;
+}
+TEST(a_task_keeps_its_registers, .callers = HOST | TASK) { run_eight(keep_registers); }
