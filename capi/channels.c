@@ -3,8 +3,6 @@
 static fern_status status_of(int64_t count) { return count < 0 ? count : FERN_OK; }
 
 fern_channel fern_channel_new(size_t item_size, size_t capacity) { return (fern_channel){gate(OP_NEW_CHANNEL, item_size, capacity)}; }
-fern_status fern_channel_send(fern_channel channel, const void *item) { return gate(OP_SEND, channel, item); }
-fern_status fern_channel_receive(fern_channel channel, void *item) { return gate(OP_RECEIVE, channel, item); }
 fern_status fern_channel_try_send(fern_channel channel, const void *item) { return status_of(gate(OP_TRY_SEND, channel, item, (size_t)1)); }
 fern_status fern_channel_try_receive(fern_channel channel, void *item) { return status_of(gate(OP_TRY_RECEIVE, channel, item, (size_t)1)); }
 fern_status fern_channel_send_many(fern_channel channel, const void *items, size_t count, size_t *sent) {

@@ -12,7 +12,7 @@
 
 /* The heads of stacks.Context and core.Carrier. */
 struct context {
-  uintptr_t saved[5];
+  uintptr_t saved[6];
   uintptr_t low, high;
 };
 struct carrier {
@@ -47,6 +47,8 @@ HIDDEN extern __thread struct gate_thread gate_thread __attribute__((tls_model("
 /* Runs an op, with up to five arguments that each fit a register. */
 HIDDEN int64_t gate(enum op op, ...);
 HIDDEN int64_t gate_enter(enum op op, ...);
+/* The hottest calls have no veneer: stacks/gate/hot.h lists them. */
+HIDDEN fern_status gate_await(fern_future future, fern_value *result);
 
 /* Calls the drops that the last op has left for the caller. */
 HIDDEN void run_errands(void);

@@ -1,9 +1,7 @@
 #include "glue.h"
 
 fern_mutex fern_mutex_new(void) { return (fern_mutex){gate(OP_NEW_MUTEX)}; }
-fern_status fern_mutex_lock(fern_mutex mutex) { return gate(OP_LOCK, mutex); }
 fern_status fern_mutex_try_lock(fern_mutex mutex) { return gate(OP_TRY_LOCK, mutex); }
-fern_status fern_mutex_unlock(fern_mutex mutex) { return gate(OP_UNLOCK, mutex); }
 fern_status fern_mutex_free(fern_mutex mutex) { return gate(OP_FREE_MUTEX, mutex); }
 
 fern_semaphore fern_semaphore_new(size_t permits) { return (fern_semaphore){gate(OP_NEW_SEMAPHORE, permits)}; }

@@ -1,8 +1,20 @@
 /* The ops' numbers. ops.go pairs each with its Go function. */
 #pragma once
+#include "../stacks/gate/layout.h"
 
 enum op {
-  OP_EXIT = 0, /* the gate's own */
+  /* The gate numbers these itself. */
+  OP_EXIT = GATE_OP_EXIT,
+  OP_YIELD = GATE_OP_YIELD,
+  OP_SPAWN = GATE_OP_SPAWN,
+  OP_SPAWN_WITH = GATE_OP_SPAWN_WITH,
+  OP_AWAIT = GATE_OP_AWAIT,
+  OP_SEND = GATE_OP_SEND,
+  OP_RECEIVE = GATE_OP_RECEIVE,
+  OP_LOCK = GATE_OP_LOCK,
+  OP_UNLOCK = GATE_OP_UNLOCK,
+  OP_SPAWN_IN_SCOPE = GATE_OP_SPAWN_IN_SCOPE,
+
   OP_INIT,
   OP_ATTACH,
   OP_DETACH,
@@ -14,13 +26,9 @@ enum op {
   OP_SHUTDOWN,
   OP_READ_COUNTERS,
 
-  OP_SPAWN,
-  OP_SPAWN_WITH,
-  OP_AWAIT,
   OP_WAIT_DONE,
   OP_DETACH_TASK,
   OP_CANCEL,
-  OP_YIELD,
   OP_SLEEP,
   OP_INTERRUPTED,
   OP_THROW,
@@ -37,7 +45,6 @@ enum op {
   OP_PUSH_SHIELD,
   OP_POP_SHIELD,
   OP_OPEN_SCOPE,
-  OP_SPAWN_IN_SCOPE,
   OP_CANCEL_SCOPE,
   OP_CLOSE_SCOPE,
   OP_REPORT_CAUGHT,
@@ -46,8 +53,6 @@ enum op {
   OP_RACE,
 
   OP_NEW_CHANNEL,
-  OP_SEND,
-  OP_RECEIVE,
   OP_SEND_MANY,
   OP_RECEIVE_MANY,
   OP_TRY_SEND,
@@ -56,9 +61,7 @@ enum op {
   OP_CLOSE_CHANNEL,
 
   OP_NEW_MUTEX,
-  OP_LOCK,
   OP_TRY_LOCK,
-  OP_UNLOCK,
   OP_FREE_MUTEX,
   OP_NEW_SEMAPHORE,
   OP_ACQUIRE,

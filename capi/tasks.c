@@ -6,19 +6,14 @@ static fern_status after_errands(fern_status status) {
   return status;
 }
 
-fern_future fern_spawn(fern_task_fn fn, void *arg) { return (fern_future){gate(OP_SPAWN, fn, arg)}; }
-fern_future fern_spawn_with(fern_task_fn fn, void *arg, const fern_spawn_options *options) {
-  return (fern_future){gate(OP_SPAWN_WITH, fn, arg, options)};
-}
 fern_status fern_await(fern_future future, fern_value *result) {
-  fern_status status = gate(OP_AWAIT, future, result);
+  fern_status status = gate_await(future, result);
   return __builtin_expect(status == FERN_OK, 1) ? status : after_errands(status);
 }
 fern_status fern_wait_done(fern_future future) { return gate(OP_WAIT_DONE, future); }
 bool fern_is_alive(fern_future future) { return gate(OP_IS_ALIVE, future); }
 fern_status fern_detach(fern_future future) { return after_errands(gate(OP_DETACH_TASK, future)); }
 fern_status fern_cancel(fern_future future) { return gate(OP_CANCEL, future); }
-fern_status fern_yield(void) { return gate(OP_YIELD); }
 fern_status fern_sleep(fern_nanos duration) { return gate(OP_SLEEP, duration); }
 fern_status fern_interrupted(void) { return gate(OP_INTERRUPTED); }
 
@@ -51,7 +46,6 @@ fern_status fern_shield_push(void) { return gate(OP_PUSH_SHIELD); }
 fern_status fern_shield_pop(void) { return gate(OP_POP_SHIELD); }
 
 fern_scope fern_scope_open(size_t limit) { return (fern_scope){gate(OP_OPEN_SCOPE, limit)}; }
-fern_status fern_scope_spawn(fern_scope scope, fern_task_fn fn, void *arg) { return gate(OP_SPAWN_IN_SCOPE, scope, fn, arg); }
 fern_status fern_scope_cancel(fern_scope scope) { return gate(OP_CANCEL_SCOPE, scope); }
 fern_status fern_scope_close(fern_scope scope, fern_value *code) {
   fern_status status = gate(OP_CLOSE_SCOPE, scope, code);

@@ -8,7 +8,9 @@
 #include <time.h>
 #include <unistd.h>
 
-HIDDEN void *gate_ops;
+/* In the direct build, the constructor points gate_ops at the op table: interfaces that hold func values. */
+HIDDEN const struct { void *type, **function; } *gate_ops;
+HIDDEN void *gate_code[OP_COUNT];
 __thread struct gate_thread gate_thread;
 HIDDEN void gate_call_c(void), gate_relax(void), gate_task_entry(void);
 
@@ -66,6 +68,7 @@ static fern_status start_thread(struct carrier *carrier, pthread_t *thread) {
 static void join_thread(pthread_t thread) { pthread_join(thread, NULL); }
 
 static void initialise(void) {
+  for (int op = 0; gate_ops && op < OP_COUNT; op++) gate_code[op] = *gate_ops[op].function;
   exit_key_error = pthread_key_create(&exit_key, leave);
   struct glue glue = {
       .thunk = gate_call_c,

@@ -7,9 +7,9 @@ type Context struct {
 	Result int64   // what the interrupted call returns
 
 	// State that C keeps per thread, and tasks must not share.
-	caughtExceptions uintptr
-	uncaughtAndErrno uint64
-	floatControl     uint64
+	exceptions   [2]uintptr // C++'s
+	floatControl uint64
+	errno        uint64
 
 	// The stack is [Low, High), and the guard lies just below it. Both are 0 for a thread's own.
 	Low, High uintptr
@@ -17,7 +17,7 @@ type Context struct {
 
 // Prepare makes the context start fn(arg) on its empty stack, by way of the gate's entry.
 func (c *Context) Prepare(entry, fn, arg uintptr) {
-	c.caughtExceptions, c.uncaughtAndErrno, c.floatControl = 0, 0, defaultFloatControl
+	c.exceptions, c.floatControl, c.errno = [2]uintptr{}, defaultFloatControl, 0
 	c.SP = c.High - frameSize
 	layFirstFrame(c.SP, entry, fn, arg)
 }

@@ -6,22 +6,45 @@
 \name:
 .endm
 
-// Runs op %edi for carrier %rax on the thread's own stack, with arguments in %rsi, %rdx, %rcx, %r8 and %r9.
+// Moves to the thread's own stack, below the frame that its host has saved there.
+.macro to_core_stack
+	mov CARRIER_HOST+CONTEXT_SP(%rax), %r11
+	lea -CORE_FRAME-8(%r11), %rsp
+.endm
+
+// Saves the caller on its own stack, where %rbp then points: Go and C both preserve that.
+.macro save_caller
+	.irp r, rbp, rbx, r12, r13, r14, r15
+	push %\r; .cfi_adjust_cfa_offset 8; .cfi_rel_offset %\r, 0
+	.ifc \r, rbp
+	mov %rsp, %rbp
+	.endif
+	.endr
+	.cfi_def_cfa %rbp, 16
+	mov CARRIER_CURRENT(%rax), %r10
+	mov %rsp, CONTEXT_SP(%r10)
+	to_core_stack
+	mov %r10, CORE_FROM(%rsp)
+.endm
+
+// Calls Go, which takes the carrier in %rax and arguments in %rbx, %rcx, %rdi, %rsi and %r8.
+.macro call_go target
+	lea gate_no_goroutine(%rip), %r14	// its stack guard is 0, so no prologue asks for more stack
+	xorps %xmm15, %xmm15
+	call *\target
+.endm
+
+// Runs op %edi for carrier %rax, with arguments in %rsi, %rdx, %rcx, %r8 and %r9.
 .macro call_op
-	mov %rax, CORE_CARRIER(%rsp)
 #ifdef GATE_DIRECT
 	mov %edi, %r10d
-	shl $4, %r10
-	add gate_ops(%rip), %r10
-	mov %rsi, %rbx				// Go takes rax, rbx, rcx, rdi, rsi, r8
+	lea gate_code(%rip), %r11
+	mov %rsi, %rbx
 	mov %rcx, %rdi
 	mov %rdx, %rcx
 	mov %r8, %rsi
 	mov %r9, %r8
-	lea gate_no_goroutine(%rip), %r14	// its stack guard is 0, so no prologue asks for more stack
-	xorps %xmm15, %xmm15
-	mov 8(%r10), %rdx			// an interface's data word: a func value, which points at the code
-	call *(%rdx)
+	call_go "(%r11,%r10,8)"
 #else
 	mov %rax, (%rsp); mov %rsi, 8(%rsp); mov %rdx, 16(%rsp)
 	mov %rcx, 24(%rsp); mov %r8, 32(%rsp); mov %r9, 40(%rsp)
@@ -30,26 +53,25 @@
 #endif
 .endm
 
-// Gives the thread the state of context %rax. %rdi and %rsi point at errno and C++'s exception
-// globals, and \live at the floating-point control in force.
-.macro load_thread_state live
-	mov CONTEXT_ERRNO(%rax), %r8d; mov %r8d, (%rdi)
-	mov CONTEXT_CAUGHT(%rax), %r8; mov %r8, (%rsi)
-	mov CONTEXT_UNCAUGHT(%rax), %r8d; mov %r8d, 8(%rsi)
-	mov CONTEXT_FLOAT(\live), %r8d
-	movzwl CONTEXT_FLOAT+4(\live), %r9d
-	xor CONTEXT_FLOAT(%rax), %r8d
-	xor CONTEXT_FLOAT+4(%rax), %r9w
-	and $~0x3f, %r8d			// the sticky exception flags are not control
-	or %r9d, %r8d
-	jz 9f
-	ldmxcsr CONTEXT_FLOAT(%rax)
-	fldcw CONTEXT_FLOAT+4(%rax)
-9:
+.macro load_carrier field, to
+	mov gate_thread@gottpoff(%rip), \to
+	mov %fs:\field(\to), \to
 .endm
 
-.macro pop_context
-	mov CONTEXT_SP(%rax), %rsp
+// Makes context %rax current. Leaves errno's address in %rdi, and that of C++'s exception globals in %rsi.
+.macro begin_switch
+	load_carrier THREAD_CARRIER, %rdx
+	mov %rax, CARRIER_CURRENT(%rdx)
+	mov CARRIER_ERRNO(%rdx), %rdi
+	mov CARRIER_EXCEPTIONS(%rdx), %rsi
+.endm
+
+.macro load_thread_state
+	mov CONTEXT_ERRNO(%rax), %r8d; mov %r8d, (%rdi)
+	movups CONTEXT_CAUGHT(%rax), %xmm1; movups %xmm1, (%rsi)
+.endm
+
+.macro pop_registers
 	.cfi_def_cfa %rsp, 56
 	.cfi_offset %rip, -8; .cfi_offset %rbp, -16; .cfi_offset %rbx, -24
 	.cfi_offset %r12, -32; .cfi_offset %r13, -40; .cfi_offset %r14, -48; .cfi_offset %r15, -56
@@ -59,65 +81,101 @@
 	.endr
 .endm
 
-	.text
+// Resumes context %rax after an op: the caller, or another.
+.macro resume
+	mov CORE_FROM(%rsp), %rcx
+	cmp %rax, %rcx
+	jne 1f
+	.cfi_remember_state
+	lea -40(%rbp), %rsp
+	pop_registers
+	ret
+	.cfi_restore_state
+1:	stmxcsr CONTEXT_FLOAT(%rcx)
+	fnstcw CONTEXT_FLOAT+4(%rcx)
+	begin_switch
+	mov (%rdi), %r8d; mov %r8d, CONTEXT_ERRNO(%rcx)
+	movups (%rsi), %xmm0; movups %xmm0, CONTEXT_CAUGHT(%rcx)
+	load_thread_state
+	mov CONTEXT_FLOAT(%rcx), %r8d
+	movzwl CONTEXT_FLOAT+4(%rcx), %r9d
+	xor CONTEXT_FLOAT(%rax), %r8d
+	xor CONTEXT_FLOAT+4(%rax), %r9w
+	and $~0x3f, %r8d			// the sticky exception flags are not control
+	or %r9d, %r8d
+	jnz 3f
+	.cfi_remember_state
+2:	mov CONTEXT_SP(%rax), %rsp
+	pop_registers
+	pop %rcx; .cfi_adjust_cfa_offset -8; .cfi_register %rip, %rcx
+	jmp *%rcx				// another task's caller: ret would be mispredicted
+	.cfi_restore_state
+3:	ldmxcsr CONTEXT_FLOAT(%rax)
+	fldcw CONTEXT_FLOAT+4(%rax)
+	jmp 2b
+.endm
+
+.macro begin name
 	.p2align 6
-// int64_t gate(op, ...). A thread without a fast carrier goes by way of gate_detour.
-function gate
+	.globl \name; .type \name, @function
+\name:
 	.cfi_startproc
 	.cfi_signal_frame			// lets a debugger cross to a stack at a lower address
-	mov gate_thread@gottpoff(%rip), %rax
-	mov %fs:THREAD_FAST(%rax), %rax
+.endm
+
+.macro end name
+	.cfi_endproc
+	.size \name, . - \name
+.endm
+
+	.text
+// int64_t gate(op, ...). A thread without a fast carrier goes by way of gate_detour.
+begin gate
+	.hidden gate
+	load_carrier THREAD_FAST, %rax
 	test %rax, %rax
 	jz gate_detour@PLT
 .Lenter:
-	.irp r, rbp, rbx, r12, r13, r14, r15
-	push %\r; .cfi_adjust_cfa_offset 8; .cfi_rel_offset %\r, 0
-	.endr
-	mov CARRIER_CURRENT(%rax), %r10
-	mov %rsp, CONTEXT_SP(%r10)
-	mov %rsp, %r11; .cfi_def_cfa_register %r11
-	mov CARRIER_HOST+CONTEXT_SP(%rax), %rbx
-	lea -CORE_FRAME-8(%rbx), %rsp
-	mov %r10, CORE_FROM(%rsp)
-	mov %r11, CORE_SP(%rsp)
-	.cfi_escape 0x0f, 6, 0x77, 0x80|CORE_SP, 0, 0x06, 0x23, 56	// CFA = *(rsp + CORE_SP) + 56
+	save_caller
 	call_op
-	mov CORE_FROM(%rsp), %rcx
-	cmp %rax, %rcx
-	jne .Lswitch
-	.cfi_remember_state
-	pop_context
-	ret
-	.cfi_restore_state
-.Lswitch:
-	stmxcsr CONTEXT_FLOAT(%rcx)
-	fnstcw CONTEXT_FLOAT+4(%rcx)
-	mov CORE_CARRIER(%rsp), %rdx
-	mov %rax, CARRIER_CURRENT(%rdx)
-	mov CARRIER_ERRNO(%rdx), %rdi
-	mov CARRIER_EXCEPTIONS(%rdx), %rsi
-	mov (%rdi), %r8d; mov %r8d, CONTEXT_ERRNO(%rcx)
-	mov (%rsi), %r8; mov %r8, CONTEXT_CAUGHT(%rcx)
-	mov 8(%rsi), %r8d; mov %r8d, CONTEXT_UNCAUGHT(%rcx)
-	load_thread_state %rcx
-	pop_context
-	pop %rcx; .cfi_adjust_cfa_offset -8; .cfi_register %rip, %rcx
-	jmp *%rcx				// another task's caller: ret would be mispredicted
-	.cfi_endproc
-	.size gate, . - gate
+	resume
+end gate
 
 // The same, for gate_detour, which has given the thread its carrier.
-function gate_enter
-	.cfi_startproc
-	mov gate_thread@gottpoff(%rip), %rax
-	mov %fs:THREAD_CARRIER(%rax), %rax
+begin gate_enter
+	.hidden gate_enter
+	load_carrier THREAD_CARRIER, %rax
 	jmp .Lenter
-	.cfi_endproc
-	.size gate_enter, . - gate_enter
+end gate_enter
 
-	.p2align 6
-// A task's first frame resumes here, with its function in %r12 and its argument in %r13.
+// A copy of the gate for one op of up to three arguments: no veneer, and branches of its own to predict.
+.macro hot_gate name, op, arguments
+begin \name
+#ifdef GATE_DIRECT
+	load_carrier THREAD_FAST, %rax
+	test %rax, %rax
+	jz 4f
+	.cfi_remember_state
+	save_caller
+	.if \arguments > 0; mov %rdi, %rbx; .endif
+	.if \arguments > 1; mov %rsi, %rcx; .endif
+	.if \arguments > 2; mov %rdx, %rdi; .endif
+	call_go gate_code+8*\op(%rip)
+	resume
+	.cfi_restore_state
+#endif
+4:	mov %rdx, %rcx
+	mov %rsi, %rdx
+	mov %rdi, %rsi
+	mov $\op, %edi
+	jmp gate
+end \name
+.endm
+#include "hot.h"
+
+// A task's first frame resumes at the entry, with its function in %r12 and its argument in %r13.
 // Nothing of the task is saved afterwards: the exit op may hand its stack to another.
+	.p2align 6
 	.cfi_startproc
 	.cfi_undefined %rip
 	nop					// unwinders look up the byte before a return address
@@ -125,29 +183,31 @@ function gate_task_entry
 	xor %ebp, %ebp
 	mov %r13, %rdi
 	call *%r12
+#ifdef GATE_DIRECT
+	mov %rax, %rbx
+	load_carrier THREAD_CARRIER, %rax
+	to_core_stack
+	call_go gate_code+8*GATE_OP_EXIT(%rip)
+#else
 	mov %rax, %rsi
-	mov gate_thread@gottpoff(%rip), %rax
-	mov %fs:THREAD_CARRIER(%rax), %rax
-	mov CARRIER_HOST+CONTEXT_SP(%rax), %rbx
-	lea -CORE_FRAME-8(%rbx), %rsp
+	load_carrier THREAD_CARRIER, %rax
+	to_core_stack
 	mov $GATE_OP_EXIT, %edi
 	call_op
-	stmxcsr CONTEXT_FLOAT(%rsp)
-	fnstcw CONTEXT_FLOAT+4(%rsp)
-	mov CORE_CARRIER(%rsp), %rdx
-	mov %rax, CARRIER_CURRENT(%rdx)
-	mov CARRIER_ERRNO(%rdx), %rdi
-	mov CARRIER_EXCEPTIONS(%rdx), %rsi
-	load_thread_state %rsp
-	pop_context
+#endif
+	begin_switch
+	load_thread_state
+	ldmxcsr CONTEXT_FLOAT(%rax)		// cheaper than reading it to compare
+	fldcw CONTEXT_FLOAT+4(%rax)
+	mov CONTEXT_SP(%rax), %rsp
+	pop_registers
 	lea gate_task_entry(%rip), %rcx
 	cmp %rcx, (%rsp)
 	je 1f
 	ret					// most often to the await that started the task, as predicted
 1:	pop %rcx; .cfi_adjust_cfa_offset -8; .cfi_undefined %rip
 	jmp gate_task_entry
-	.cfi_endproc
-	.size gate_task_entry, . - gate_task_entry
+end gate_task_entry
 
 // A Go func(fn, a, b, c, d) that calls C. C preserves r14; xmm15 must be zeroed again.
 function gate_call_c
@@ -175,7 +235,7 @@ function gate_relax
 	.cfi_endproc
 	.size gate_relax, . - gate_relax
 
-	.hidden gate_ops
+	.hidden gate_code
 	.section .rodata
 	.p2align 6
 	.globl gate_no_goroutine; .hidden gate_no_goroutine

@@ -29,11 +29,9 @@
 .macro call_op
 	str x9, [sp, #CORE_CARRIER]
 #ifdef GATE_DIRECT
-	adrp x10, gate_ops
-	ldr x10, [x10, :lo12:gate_ops]
-	add x10, x10, w0, uxtw #4
-	ldr x26, [x10, #8]			// an interface's data word: a func value, which points at the code
-	ldr x10, [x26]
+	adrp x10, gate_code
+	add x10, x10, :lo12:gate_code
+	ldr x10, [x10, w0, uxtw #3]
 	mov x0, x9
 	adrp x28, gate_no_goroutine		// its stack guard is 0, so no prologue asks for more stack
 	add x28, x28, :lo12:gate_no_goroutine
@@ -130,6 +128,18 @@ function gate_enter
 	.cfi_endproc
 	.size gate_enter, . - gate_enter
 
+.macro hot_gate name, op, arguments
+	.globl \name; .type \name, %function
+\name:
+	.cfi_startproc
+	mov x3, x2; mov x2, x1; mov x1, x0
+	mov w0, #\op
+	b gate
+	.cfi_endproc
+	.size \name, . - \name
+.endm
+#include "hot.h"
+
 // A task's first frame resumes here, with its function in x19 and its argument in x20.
 // Nothing of the task is saved afterwards: the exit op may hand its stack to another.
 	.cfi_startproc
@@ -177,7 +187,7 @@ function gate_relax
 	.cfi_endproc
 	.size gate_relax, . - gate_relax
 
-	.hidden gate_ops
+	.hidden gate_code
 	.section .rodata
 	.p2align 6
 	.globl gate_no_goroutine; .hidden gate_no_goroutine

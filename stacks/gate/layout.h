@@ -8,17 +8,26 @@
 #define CONTEXT_RESULT 8
 #define CONTEXT_CAUGHT 16
 #define CONTEXT_UNCAUGHT 24
-#define CONTEXT_ERRNO 28
 #define CONTEXT_FLOAT 32
-#define CONTEXT_LOW 40
-#define CONTEXT_SIZE 56
+#define CONTEXT_ERRNO 40
+#define CONTEXT_LOW 48
+#define CONTEXT_SIZE 64
 
 /* Offsets into the thread-local gate_thread. */
 #define THREAD_FAST 0
 #define THREAD_CARRIER 8
 
-/* The op that ends a task's body. */
+/* The op that ends a task's body, and those in hot.h. */
 #define GATE_OP_EXIT 0
+#define GATE_OP_YIELD 1
+#define GATE_OP_SPAWN 2
+#define GATE_OP_SPAWN_WITH 3
+#define GATE_OP_AWAIT 4
+#define GATE_OP_SEND 5
+#define GATE_OP_RECEIVE 6
+#define GATE_OP_LOCK 7
+#define GATE_OP_UNLOCK 8
+#define GATE_OP_SPAWN_IN_SCOPE 9
 
 /* The core's frame on the thread's stack: six words of arguments, then the gate's own. */
 #define CORE_CARRIER 64

@@ -1,0 +1,12 @@
+/* The calls that enter the gate with no veneer: name, op, number of arguments. */
+hot_gate fern_yield, GATE_OP_YIELD, 0
+hot_gate fern_spawn, GATE_OP_SPAWN, 2
+hot_gate fern_spawn_with, GATE_OP_SPAWN_WITH, 3
+hot_gate fern_scope_spawn, GATE_OP_SPAWN_IN_SCOPE, 3
+hot_gate fern_channel_send, GATE_OP_SEND, 2
+hot_gate fern_channel_receive, GATE_OP_RECEIVE, 2
+hot_gate fern_mutex_lock, GATE_OP_LOCK, 1
+hot_gate fern_mutex_unlock, GATE_OP_UNLOCK, 1
+/* fern_await may have a drop to call afterwards. */
+hot_gate gate_await, GATE_OP_AWAIT, 2
+.hidden gate_await
