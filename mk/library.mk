@@ -9,8 +9,9 @@ CFLAGS ?= -O2 -g
 OBJCOPY ?= $(shell $(CC) -print-prog-name=objcopy)
 
 ifeq ($(GATE),direct)
-# There is no collector to tell about pointer writes. -l=4 also inlines functions that make calls.
-GO_GCFLAGS ?= -wb=false -l=4
+# There is no collector to tell about pointer writes.
+# -l=4 also inlines functions that make calls, which on arm64 would make frames too large.
+GO_GCFLAGS ?= -wb=false $(if $(filter amd64,$(ARCH)),-l=4)
 GATE_TAG := direct
 GATE_LDFLAGS := -E=ferntask/capi/boot.start
 CHECKER := $(OUT)/obj/checker
