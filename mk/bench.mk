@@ -6,7 +6,7 @@ BENCH_RUNNER := $(BENCH_OUT)/runner
 BENCH_HEADERS := $(wildcard bench/c/*.h)
 BENCH_CFLAGS := -std=gnu2x $(HOST_CFLAGS)
 
-.PHONY: bench-build test-bench test-bench-programs lint-bench always
+.PHONY: bench-build test-bench test-bench-programs lint-bench bench-cgo-library
 bench: bench-build
 	@$(BENCH_RUNNER) -out $(OUT) -chart $(BENCH_OUT)/chart.svg $(BENCH)
 
@@ -20,9 +20,11 @@ $(BENCH_OUT)/fern_%: bench/c/fern_%.c $(BENCH_HEADERS) include/fern_task.h | $(L
 	@mkdir -p $(@D)
 	$(CC) $(BENCH_CFLAGS) -o $@ $< $(HOST_LIBS)
 
-# One sub-make builds both, so that two never build the same library at once.
-$(OUT)/cgo/bench/fern_tasks $(OUT)/cgo/bench/fern_steps &: always
-	$(MAKE) GATE=cgo OUT=$(OUT)/cgo $(OUT)/cgo/bench/fern_tasks $(OUT)/cgo/bench/fern_steps
+# The library comes first, so that two sub-makes never build it at once.
+bench-cgo-library:
+	$(MAKE) GATE=cgo OUT=$(OUT)/cgo
+$(OUT)/cgo/bench/%: bench-cgo-library
+	$(MAKE) GATE=cgo OUT=$(OUT)/cgo $@
 
 $(BENCH_OUT)/libev: PEER_LIBS := -lev -fno-strict-aliasing
 $(BENCH_OUT)/libuv: PEER_LIBS := -luv

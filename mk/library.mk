@@ -15,6 +15,7 @@ GO_GCFLAGS ?= -wb=false $(if $(filter amd64,$(ARCH)),-l=4)
 GATE_TAG := direct
 GATE_LDFLAGS := -E=ferntask/capi/boot.start
 CHECKER := $(OUT)/obj/checker
+OR_ADVISE = || { echo 'If $(GO_VERSION) cannot build the direct gate, use make GATE=cgo.' >&2; exit 1; }
 endif
 
 LIBRARY_SOURCES := go.mod go.sum capi/exports.map $(sort $(shell \
@@ -49,7 +50,7 @@ $(OUT)/obj/checker: $(CHECKER_SOURCES) | $(SETTINGS)
 
 $(LIB): $(LIBRARY_SOURCES) $(SETTINGS) $(CHECKER) mk/library.mk
 	@rm -f $@ $(OUT)/$(SONAME)
-	$(GO_BUILD) -buildmode=c-shared -ldflags='$(GATE_LDFLAGS) -extldflags "$(SHARED_LDFLAGS)"' -o $(OUT)/obj/shared.so ./capi
+	$(GO_BUILD) -buildmode=c-shared -ldflags='$(GATE_LDFLAGS) -extldflags "$(SHARED_LDFLAGS)"' -o $(OUT)/obj/shared.so ./capi $(OR_ADVISE)
 	$(if $(CHECKER),$(CHECKER) $(OUT)/obj/shared.so)
 	@mv $(OUT)/obj/shared.so $@ && touch $@ && ln -s $(@F) $(OUT)/$(SONAME)
 
@@ -61,7 +62,7 @@ KEEP_TEXT_APART := $(if $(filter arm64,$(ARCH)),-Xlinker --unique=.text)
 # can hold another Go library. The checker reads that object as linked code.
 $(STATIC): $(LIBRARY_SOURCES) $(SETTINGS) $(CHECKER) mk/library.mk
 	@rm -f $@
-	$(GO_BUILD) -buildmode=c-archive -ldflags='$(GATE_LDFLAGS)' -o $(OUT)/obj/archive.a ./capi
+	$(GO_BUILD) -buildmode=c-archive -ldflags='$(GATE_LDFLAGS)' -o $(OUT)/obj/archive.a ./capi $(OR_ADVISE)
 	$(CC) -r -nostdlib $(KEEP_TEXT_APART) -Wl,-z,noexecstack,--whole-archive $(OUT)/obj/archive.a -o $(OUT)/obj/fern_task.o
 	$(OBJCOPY) --wildcard --keep-global-symbol='fern_*' --rename-section .init_array=.init_array.00101 $(OUT)/obj/fern_task.o
 	$(if $(CHECKER),$(CC) -shared -Xlinker -Bsymbolic $(OUT)/obj/fern_task.o -o $(OUT)/obj/archive.so && $(CHECKER) $(OUT)/obj/archive.so)

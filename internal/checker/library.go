@@ -24,6 +24,9 @@ type library struct {
 	symbols  []*symbol         // in address order
 	pointers map[uint64]uint64 // what each relocated word points at
 	segments []segment
+
+	constructors []uint64 // what the loader calls
+	cFunctions   map[uint64]string
 }
 
 type segment struct {
@@ -40,8 +43,8 @@ func openLibrary(path string) (*library, error) {
 	if file.Machine != elf.EM_X86_64 && file.Machine != elf.EM_AARCH64 {
 		return nil, fmt.Errorf("%s: cannot read code for %v", path, file.Machine)
 	}
-	lib := &library{machine: file.Machine, pointers: map[uint64]uint64{}}
-	for _, read := range []func(*elf.File) error{lib.readSegments, lib.readSymbols, lib.readPointers} {
+	lib := &library{machine: file.Machine, pointers: map[uint64]uint64{}, cFunctions: map[uint64]string{}}
+	for _, read := range []func(*elf.File) error{lib.readSegments, lib.readSymbols, lib.readPointers, lib.readConstructors} {
 		if err := read(file); err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
@@ -83,6 +86,9 @@ func (lib *library) readSymbols(file *elf.File) error {
 		kind := elf.ST_TYPE(s.Info)
 		isCode := kind == elf.STT_FUNC && goStart <= s.Value && s.Value < goEnd
 		isVariable := kind == elf.STT_OBJECT && !region.MatchString(s.Name)
+		if kind == elf.STT_FUNC && !isCode {
+			lib.cFunctions[s.Value] = s.Name
+		}
 		if s.Size > 0 && int(s.Section) < len(file.Sections) && (isCode || isVariable) {
 			startsZero := file.Sections[s.Section].Type == elf.SHT_NOBITS
 			lib.symbols = append(lib.symbols, &symbol{s.Name, s.Value, s.Size, isCode, startsZero})
@@ -119,6 +125,16 @@ func (lib *library) readPointers(file *elf.File) error {
 		}
 	}
 	return nil
+}
+
+func (lib *library) readConstructors(file *elf.File) (err error) {
+	lib.constructors, err = file.DynValue(elf.DT_INIT)
+	if array := file.SectionByType(elf.SHT_INIT_ARRAY); array != nil {
+		for slot := array.Addr; slot < array.Addr+array.Size; slot += 8 {
+			lib.constructors = append(lib.constructors, lib.pointers[slot])
+		}
+	}
+	return err
 }
 
 // addPackedPointers reads a table in which an even word is an address, and an odd one is a bitmap
@@ -164,6 +180,13 @@ func (lib *library) at(address uint64) *symbol {
 		return nil
 	}
 	return lib.symbols[i]
+}
+
+func (lib *library) lookup(name string) *symbol {
+	if i := slices.IndexFunc(lib.symbols, func(s *symbol) bool { return s.name == name }); i >= 0 {
+		return lib.symbols[i]
+	}
+	return nil
 }
 
 func (lib *library) ownFunctions() (own []*symbol) {

@@ -1,4 +1,5 @@
-// Command checker fails if the freestanding code in a direct build needs the Go runtime.
+// Command checker fails if the freestanding code in a direct build needs the Go runtime, or if the
+// toolchain that made it breaks an assumption of the gate.
 //
 //	checker library.so
 //
@@ -10,6 +11,8 @@ package main
 import (
 	"fmt"
 	"os"
+	"runtime"
+	"strings"
 )
 
 func main() {
@@ -28,12 +31,18 @@ func check(path string) error {
 	if err != nil {
 		return err
 	}
-	faults := walk(lib, lib.ownFunctions())
-	for _, f := range faults {
-		fmt.Fprintln(os.Stderr, f)
+	if err := checkToolchain(lib, conventions[lib.machine]); err != nil {
+		return fmt.Errorf("%s breaks an assumption of the direct gate:\n%w\n%s", runtime.Version(), err, wayOut)
 	}
-	if len(faults) > 0 {
-		return fmt.Errorf("the code above is not freestanding Go; docs/design.md says what is")
+	var report strings.Builder
+	for _, f := range walk(lib, lib.ownFunctions()) {
+		fmt.Fprintln(&report, f)
+	}
+	if report.Len() > 0 {
+		return fmt.Errorf("this code is not freestanding Go, which docs/design.md describes:\n%s"+
+			"If the source is as released, %s compiles it in a new way. %s", &report, runtime.Version(), wayOut)
 	}
 	return nil
 }
+
+const wayOut = "Build with `make GATE=cgo`, which relies on nothing unofficial."

@@ -18,15 +18,26 @@ func targetArch() string {
 	return runtime.GOARCH
 }
 
-func build(t *testing.T, folder string, flags ...string) string {
+const withConstructor = "-ldflags=-E=" + constructorWrapper
+
+func build(t *testing.T, flags ...string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "library.so")
-	command := exec.Command("go", slices.Concat([]string{"build", "-trimpath", "-buildmode=c-shared", "-o", path}, flags, []string{folder})...)
+	command := exec.Command("go", slices.Concat([]string{"build", "-trimpath", "-buildmode=c-shared", "-o", path}, flags, []string{"./testdata/dialect"})...)
 	command.Env = append(os.Environ(), "CGO_ENABLED=1", "GOARCH="+targetArch(), "CC="+os.Getenv("CHECKER_CC"))
 	if output, err := command.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
 	return path
+}
+
+func open(t *testing.T, path string) *library {
+	t.Helper()
+	lib, err := openLibrary(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return lib
 }
 
 // An only field names the one architecture on which the code is at fault.
@@ -65,11 +76,10 @@ var rejections = map[string]struct {
 }
 
 func TestDialect(t *testing.T) {
-	path := build(t, "./testdata/dialect")
-	lib, err := openLibrary(path)
-	if err != nil {
-		t.Fatal(err)
-	}
+	path := build(t, withConstructor)
+	expectError(t, check(path), "main.rejectUnixClose -> golang.org/x/sys/unix.Close -> ")
+
+	lib := open(t, path)
 	accepted, rejected := 0, 0
 	for _, root := range lib.ownFunctions() {
 		name := strings.TrimPrefix(root.name, "main.")
@@ -93,10 +103,5 @@ func TestDialect(t *testing.T) {
 	}
 	if accepted < 18 || rejected != len(rejections) {
 		t.Errorf("the library holds %d allowed functions, and %d of %d forbidden ones", accepted, rejected, len(rejections))
-	}
-
-	const wantPath = "main.rejectUnixClose -> golang.org/x/sys/unix.Close -> "
-	if !slices.ContainsFunc(walk(lib, lib.ownFunctions()), func(f fault) bool { return strings.Contains(f.String(), wantPath) }) {
-		t.Errorf("no fault shows the path %s", wantPath)
 	}
 }
