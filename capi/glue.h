@@ -29,7 +29,7 @@ struct glue {
   void *thunk, *clock_gettime, *calloc, *free, *getenv, *relax, *status_text, *start_thread, *join_thread,
       *watch_stacks, *describe_code;
   uintptr_t page_size;
-  void *task_entry, *getaddrinfo, *freeaddrinfo, *sigaction;
+  void *getaddrinfo, *freeaddrinfo, *sigaction;
 };
 
 /* core.Errand. */

@@ -12,7 +12,7 @@
 HIDDEN const struct { void *type, **function; } *gate_ops;
 HIDDEN void *gate_code[OP_COUNT];
 __thread struct gate_thread gate_thread;
-HIDDEN void gate_call_c(void), gate_relax(void), gate_task_entry(void);
+HIDDEN void gate_call_c(void), gate_relax(void);
 
 /* Present when a C++ runtime is. Without one, the gate swaps a dummy. */
 extern void *__cxa_get_globals(void) __attribute__((weak));
@@ -83,7 +83,6 @@ static void initialise(void) {
       .watch_stacks = watch_stacks,
       .describe_code = describe_code,
       .page_size = sysconf(_SC_PAGESIZE),
-      .task_entry = gate_task_entry,
       .getaddrinfo = getaddrinfo,
       .freeaddrinfo = freeaddrinfo,
       .sigaction = sigaction,

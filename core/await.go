@@ -3,18 +3,36 @@ package core
 import (
 	"ferntask/internal/handle"
 	"ferntask/internal/status"
+	"ferntask/stacks"
 )
 
+// Await starts a plain, unstarted child of this carrier without a call. await has every other case.
 func (c *Carrier) Await(id handle.ID, out *int64) *Fiber {
-	f := c.Current
-	t := tasks.Find(id)
-	home := c
-	// The common case, a child on this carrier, skips the search for its home.
-	if t == nil || !c.lock.TryBiased(&c.holder) || t.home.Load() != c || t.ID() != id {
-		c.holder.ReleaseBiased()
-		if t, home = c.lockTask(id); t == nil {
-			return c.refuse(f, id.Failure())
+	if chunk := tasks.Chunk(id); chunk != nil {
+		f, t, s := c.Current, chunk.At(id), c.stacks.Peek(stacks.DefaultClass)
+		if c.lock.TryBiased(&c.holder) && t.home.Load() == c && t.ID() == id && t.state == queued &&
+			s != nil && f.inChain && f.unhindered() {
+			child := &s.Owner
+			c.fresh.unlink(t)
+			t.state, t.fiber = joined, child
+			c.holder.ReleaseBiased()
+			c.stacks.Pop(s, stacks.DefaultClass)
+			c.begin(child, t, f, true)
+			f.out, f.waiter.task, f.reason, f.onInterrupt = out, t, awaiting, cancelAwaited
+			c.pace.depthFirst = true
+			return child
 		}
+	}
+	return c.await(id, out)
+}
+
+//go:noinline
+func (c *Carrier) await(id handle.ID, out *int64) *Fiber {
+	c.holder.ReleaseBiased()
+	f := c.Current
+	t, home := c.lockTask(id)
+	if t == nil {
+		return c.refuse(f, id.Failure())
 	}
 	if t.state&(detached|joined) != 0 || t == f.task {
 		code := t.whyNotJoin(f)
@@ -28,7 +46,7 @@ func (c *Carrier) Await(id handle.ID, out *int64) *Fiber {
 		return c.proceed(f, c.collect(f, t))
 	}
 	t.state |= joined
-	f.waiter.task, f.saved[0] = t, int64(id)
+	f.waiter.task = t
 	if !c.mayStart(f, t, home) {
 		return c.awaitRunning(f, t, home, awaiting, cancelAwaited)
 	}
@@ -86,7 +104,7 @@ func (c *Carrier) adopt(t *Task, home *Carrier) *Carrier {
 	return c
 }
 
-func cancelAwaited(c *Carrier, f *Fiber, _ status.Code) { c.cancelTask(handle.ID(f.saved[0])) }
+func cancelAwaited(c *Carrier, f *Fiber, _ status.Code) { c.cancelTask(f.waiter.task.ID()) }
 
 func collectAwaited(c *Carrier, f *Fiber) *Fiber {
 	t := f.waiter.task

@@ -43,7 +43,7 @@ func (c *Carrier) Blocking(fn, arg uintptr, out *int64) *Fiber {
 		return c.refuse(f, code)
 	}
 	t, home := c.lockTask(id)
-	f.out, f.waiter.task, f.saved[0] = out, t, int64(id)
+	f.out, f.waiter.task = out, t
 	if t.state&done == 0 {
 		return c.awaitRunning(f, t, home, blocking, withdrawJob)
 	}
@@ -53,7 +53,7 @@ func (c *Carrier) Blocking(fn, arg uintptr, out *int64) *Fiber {
 }
 
 func withdrawJob(c *Carrier, f *Fiber, code status.Code) {
-	id := handle.ID(f.saved[0])
+	id := f.waiter.task.ID()
 	if !c.failQueuedJob(id, code) {
 		c.cancelTask(id)
 	}

@@ -73,6 +73,7 @@ type Carrier struct {
 
 	// Its thread's alone.
 	serial, serialLimit uint32
+	hostIdentity        uint64
 	lastWoken           *Waiter
 	watchesStacks       bool
 	leaving             bool
@@ -131,7 +132,7 @@ func newCarrier(r role) (*Carrier, status.Code) {
 	}
 	c.Current, c.budget, c.admit, c.pace = &c.Host, turnsPerTick, 0, pace{}
 	c.Host.init(c)
-	c.Host.identity = registry.hosts.Add(1)
+	c.hostIdentity = registry.hosts.Add(1)
 	c.leaving, c.watchesStacks = false, false
 	c.role.Store(uint32(r))
 	return c, status.OK

@@ -17,14 +17,15 @@ import (
 //   - Nobody waits on a closed channel.
 type channel struct {
 	object
-	ring
+	plainID            handle.ID // its id, if it is open, unobserved, of small items and not oversized; or 0
 	receivers, senders waitQueue
+	ring
 	// Waiters that only want to know when a receive, or a send, could go ahead.
 	readable, writable waitQueue
 	closed             bool
 	oversized          bool // the buffer is to be freed when it empties
 	capacity           int
-	_                  [7]uint64 // to a whole number of cache lines
+	_                  [6]uint64 // to a whole number of cache lines
 }
 
 // An empty channel keeps a buffer up to this large; a bounded one's user has asked for more.
@@ -100,7 +101,18 @@ func (c *Carrier) put(ch *channel, items *byte, count int) (moved int, code stat
 func (ch *channel) enlarge(needed int) bool {
 	grown := ch.grow(needed, ch.capacity)
 	ch.oversized = ch.size > keptBoundedBuffer || ch.size > keptUnboundedBuffer && ch.capacity == math.MaxInt
+	ch.review()
 	return grown
+}
+
+func (ch *channel) review() {
+	id := ch.ID()
+	if ch.closed || ch.oversized || ch.itemSize > mem.SmallSize || !ch.readable.empty() || !ch.writable.empty() {
+		id = 0
+	}
+	if ch.plainID != id {
+		ch.plainID = id
+	}
 }
 
 // take moves up to room items, room > 0, without waiting. The status says why there were none.
@@ -188,7 +200,7 @@ func (c *Carrier) CloseChannel(id handle.ID, free bool) *Fiber {
 	if ch == nil {
 		return c.fail(id.Failure())
 	}
-	ch.closed = true
+	ch.closed, ch.plainID = true, 0
 	c.completeAll(&ch.receivers, int64(status.Closed))
 	c.completeAll(&ch.senders, int64(status.Closed))
 	c.completeAll(&ch.readable, Readable)

@@ -25,7 +25,7 @@ type Fiber struct {
 	deadline  int64
 
 	reason        reason // why it is parked; running if it is not
-	inChain       bool   // a host, or a task that one awaits directly
+	inChain       bool   // it may start the tasks that it awaits: its thread will stay until they end
 	special       bool   // its end needs more than the fast path
 	returned      bool   // the body has returned, and clean-up runs on the stack
 	forCloser     bool   // its scope's close started it
@@ -35,10 +35,9 @@ type Fiber struct {
 	starter       *Fiber // the awaiter that started the task, parked until it ends
 	stack         *stacks.Stack[Fiber]
 	out           *int64 // where the op in progress stores its result
-	identity      uint64 // what a mutex knows its holder by
 
 	// Guarded by the carrier's lock.
-	taskCancelled        atomics.Uint32 // read without it
+	taskCancelled        atomics.Uint32 // read without it; 0 while the fiber is idle
 	isPoked              bool
 	nextPoked            *Fiber
 	outermost, innermost *scope
@@ -68,6 +67,14 @@ func (f *Fiber) init(c *Carrier) {
 	f.cancelled, f.deadline, f.inChain, f.failure = &f.taskCancelled, forever, true, status.OK
 	f.waiter.home, f.waiter.fiber = c, f
 	f.timer.Target = (*fiberTimer)(f)
+}
+
+// identity is what a mutex knows its holder by.
+func (f *Fiber) identity() uint64 {
+	if f.task != nil {
+		return uint64(f.task.ID())
+	}
+	return f.home().hostIdentity
 }
 
 func (f *Fiber) home() *Carrier { return f.waiter.home }

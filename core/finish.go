@@ -3,63 +3,76 @@ package core
 import (
 	"ferntask/internal/mem"
 	"ferntask/internal/status"
-	"ferntask/internal/sys"
+	"ferntask/stacks"
 )
 
 // Exit runs when the function on a task's stack has returned: its body, or a drop after that.
+// A plain task goes straight back to the await that started it, without a call.
 func (c *Carrier) Exit(value int64) *Fiber {
 	f := c.Current
+	t, starter, s := f.task, f.starter, f.stack
+	if starter != nil && !f.special && c.lock.TryBiased(&c.holder) && t.state == joined &&
+		c.caches.tasks.CanKeep(&t.Slot) && s.Shallow() && !starter.timer.Armed() && c.budget > 0 {
+		t.fiber = nil
+		t.Close()
+		c.holder.ReleaseBiased()
+		c.caches.tasks.Keep(t)
+		c.stacks.PutShallow(s, stacks.DefaultClass)
+		c.live.Publish(c.live.Load() - 1)
+		c.ended.Publish(c.ended.Load() + 1)
+		c.budget--
+		starter.reason, starter.Result = running, int64(status.OK)
+		store(starter.out, value)
+		return starter
+	}
+	return c.exit(value)
+}
+
+//go:noinline
+func (c *Carrier) exit(value int64) *Fiber {
+	c.holder.ReleaseBiased()
+	f := c.Current
+	var next *Fiber
 	if !f.special {
 		c.acquire(&c.lock)
-		return c.finish(f, value)
+		f.task.word = value
+		next = c.finish(f)
+	} else {
+		if !f.returned {
+			f.returned, f.value = true, value
+		}
+		next = windDown(c, f)
 	}
-	if !f.returned {
-		f.returned, f.value = true, value
-	}
-	if next := windDown(c, f); next != nil {
+	if next != nil {
 		return next
 	}
 	return c.next()
 }
 
-// finish ends a task that has nothing left to clean up. It is entered with the carrier's lock.
-func (c *Carrier) finish(f *Fiber, value int64) *Fiber {
-	t, starter := f.task, f.starter
-	t.word, t.fiber = value, nil
-	c.live.Publish(c.live.Load() - 1)
-	if starter == nil || t.state&(watched|laden) != 0 {
-		c.finishUnawaited(f)
-		return c.next()
-	}
-	// Straight back to the await that started it.
-	t.Close()
-	c.lock.Release(&c.holder)
-	c.ended.Publish(c.ended.Load() + 1)
-	store(starter.out, value)
-	c.recycle(t)
-	c.stacks.Put(f.stack)
-	c.unpark(starter)
-	return c.proceed(starter, int64(status.OK))
-}
-
-func (c *Carrier) finishUnawaited(f *Fiber) {
+// finish ends a task that has its outcome and nothing left to clean up. It is entered with the
+// carrier's lock. It gives the awaiter that started the task, if that can go on at once.
+func (c *Carrier) finish(f *Fiber) *Fiber {
 	t, starter, forCloser := f.task, f.starter, f.forCloser
-	f.forCloser = false
+	t.fiber, f.forCloser = nil, false
+	f.taskCancelled.Publish(0)
+	c.live.Publish(c.live.Load() - 1)
+	c.markDone(t, starter != nil, forCloser)
 	c.stacks.Put(f.stack)
-	c.markDone(t, forCloser)
-	if starter != nil {
-		// Ahead of the other ready fibers, as on the fast path.
-		starter.then = collectAwaited
-		c.unpark(starter)
-		if starter.next = c.ready.head; starter.next == nil {
-			c.ready.tail = starter
-		}
-		c.ready.head = starter
+	if starter == nil {
+		return nil
 	}
+	c.unpark(starter)
+	starter.Result = c.collect(starter, t)
+	if c.budget--; c.budget >= 0 {
+		return starter
+	}
+	c.ready.push(starter)
+	return nil
 }
 
-// markDone publishes a task's outcome. It is entered with the lock of its home, and releases it.
-func (c *Carrier) markDone(t *Task, forCloser bool) {
+// markDone publishes a task's outcome, and closes it if the caller is to collect that. It is entered
+// with the lock of the task's home, and releases it.
+func (c *Carrier) markDone(t *Task, collect, forCloser bool) {
 	home, state := t.home.Load(), t.state
 	var m *member
 	if state&laden != 0 {
@@ -70,7 +83,7 @@ func (c *Carrier) markDone(t *Task, forCloser bool) {
 	if state&watched != 0 {
 		c.completeAll(&t.watchers, int64(status.OK))
 	}
-	if state&detached != 0 {
+	if collect || state&detached != 0 {
 		t.Close()
 	}
 	c.release(&home.lock)
@@ -95,7 +108,7 @@ func windDown(c *Carrier, f *Fiber) *Fiber {
 		return nil
 	}
 	if fn, arg := f.nextCleanUp(); fn != 0 {
-		f.Prepare(sys.C.TaskEntry, fn, arg)
+		f.Prepare(fn, arg)
 		return f
 	}
 	if f.held != 0 {
@@ -109,17 +122,15 @@ func windDown(c *Carrier, f *Fiber) *Fiber {
 	c.acquire(&c.lock)
 	if e := t.extra; t.state&detached != 0 && e != nil && e.dropResult != 0 && f.failure == status.OK {
 		c.release(&c.lock)
-		f.Prepare(sys.C.TaskEntry, e.dropResult, uintptr(f.value))
+		f.Prepare(e.dropResult, uintptr(f.value))
 		e.dropResult = 0
 		return f
 	}
-	t.word, t.code, t.throws, t.fiber = f.value, int16(f.failure), f.throws, nil
+	t.word, t.code, t.throws = f.value, int16(f.failure), f.throws
 	t.state |= laden
 	f.special, f.returned, f.failure, f.throws, f.deadline = false, false, status.OK, nil, forever
 	f.forgetCaught()
-	c.live.Publish(c.live.Load() - 1)
-	c.finishUnawaited(f)
-	return nil
+	return c.finish(f)
 }
 
 // abort ends a task that will never run. The caller has it in hand, and holds no lock.
@@ -145,5 +156,5 @@ func (c *Carrier) abort(t *Task, code status.Code) {
 		c.failScope(m.scope, code, 0, nil)
 		c.lockHome(t)
 	}
-	c.markDone(t, m != nil)
+	c.markDone(t, false, m != nil)
 }

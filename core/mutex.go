@@ -67,15 +67,15 @@ func (c *Carrier) attemptLock(id handle.ID, w *Waiter, how manner) (int64, bool)
 	switch {
 	case m.holder == 0:
 		if how != enlist {
-			m.holder, f.held, f.special = f.identity, f.held+1, true
+			m.holder, f.held, f.special = f.identity(), f.held+1, true
 		}
-	case m.holder == f.identity && (w == nil || w.fiber != nil):
+	case m.holder == f.identity() && (w == nil || w.fiber != nil):
 		// A step may wait for its own driver, as another step may unlock.
 		code = status.Deadlock
 	case how == onlyTry:
 		ready = false
 	default:
-		w.count, ready = int(f.identity), false
+		w.count, ready = int(f.identity()), false
 		m.waiters.add(w, &m.lock)
 	}
 	c.release(&m.lock)
@@ -90,7 +90,7 @@ func (c *Carrier) unlock(f *Fiber, id handle.ID) status.Code {
 		return id.Failure()
 	}
 	code := status.NotPermitted
-	if m.holder == f.identity {
+	if m.holder == f.identity() {
 		m.holder, code, f.held = 0, status.OK, max(f.held-1, 0)
 		if !m.waiters.empty() {
 			if w := c.claim(&m.waiters); w != nil {
@@ -110,7 +110,7 @@ func (c *Carrier) holds(f *Fiber, id handle.ID) status.Code {
 	}
 	holder := m.holder
 	c.release(&m.lock)
-	if holder != f.identity {
+	if holder != f.identity() {
 		return status.NotPermitted
 	}
 	return status.OK

@@ -13,28 +13,33 @@ type ring struct {
 
 const firstRingSize = 256
 
-func (r *ring) pushOne(item *byte) {
+// advanceTail adds one item, and gives its place.
+func (r *ring) advanceTail() *byte {
 	at := r.tail
-	if r.tail += r.itemSize; r.tail == r.size {
-		r.tail = 0
-	}
+	r.tail = r.after(at)
 	r.length++
-	mem.Copy(mem.Offset(r.buffer, at), item, r.itemSize)
+	return mem.Offset(r.buffer, at)
 }
 
-func (r *ring) popOne(item *byte) {
+// advanceHead removes one item, and gives its place.
+func (r *ring) advanceHead() *byte {
 	at := r.head
-	if r.head += r.itemSize; r.head == r.size {
-		r.head = 0
-	}
+	r.head = r.after(at)
 	r.length--
-	mem.Copy(item, mem.Offset(r.buffer, at), r.itemSize)
+	return mem.Offset(r.buffer, at)
+}
+
+func (r *ring) after(at int) int {
+	if at += r.itemSize; at == r.size {
+		return 0
+	}
+	return at
 }
 
 // push needs room for all count.
 func (r *ring) push(items *byte, count int) {
 	if count == 1 {
-		r.pushOne(items)
+		mem.Copy(r.advanceTail(), items, r.itemSize)
 		return
 	}
 	from, buffer := mem.Slice(items, count*r.itemSize), mem.Slice(r.buffer, r.size)
@@ -47,7 +52,7 @@ func (r *ring) push(items *byte, count int) {
 
 func (r *ring) pop(items *byte, count int) {
 	if count == 1 {
-		r.popOne(items)
+		mem.Copy(items, r.advanceHead(), r.itemSize)
 		return
 	}
 	to, buffer := mem.Slice(items, count*r.itemSize), mem.Slice(r.buffer, r.size)

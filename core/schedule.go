@@ -21,6 +21,14 @@ func (c *Carrier) proceed(f *Fiber, result int64) *Fiber {
 	return f
 }
 
+// proceedBiased is proceed for a successful op that has entered a lock by bias, with budget left.
+func (c *Carrier) proceedBiased(f *Fiber) *Fiber {
+	c.holder.ReleaseBiased()
+	c.budget--
+	f.Result = int64(status.OK)
+	return f
+}
+
 // refuse is proceed with a failure. It is a turn point too, so a loop that retries starves nobody.
 //
 //go:noinline
@@ -57,6 +65,7 @@ func (c *Carrier) next() *Fiber {
 	return c.search()
 }
 
+//go:noinline
 func (c *Carrier) search() *Fiber {
 	for {
 		if c.budget < 0 {
@@ -125,6 +134,7 @@ func (c *Carrier) tick() {
 	c.budget = turnsPerTick
 	p := &c.pace
 	p.ticks++
+	c.stacks.Sample()
 	if c.hasNews() {
 		c.readNews()
 	}

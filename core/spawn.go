@@ -31,31 +31,56 @@ const (
 var serialBlocks atomics.Uint32
 
 func (c *Carrier) Spawn(fn, arg uintptr) *Fiber {
-	t, code := c.newTask(fn, arg)
-	if t == nil {
-		return c.fail(code)
+	if fn != 0 && c.hasRecord() && c.lock.TryBiased(&c.holder) && c.offered.Load() != 0 {
+		t := c.caches.tasks.Take()
+		c.fill(t, fn, arg, queued)
+		return c.publishBiased(t)
 	}
-	id := t.Open()
-	c.publish(t)
-	return c.reply(int64(id))
+	return c.spawn(fn, arg, nil)
 }
 
 func (c *Carrier) SpawnWith(fn, arg uintptr, o *SpawnOptions) *Fiber {
-	if o == nil {
-		return c.Spawn(fn, arg)
+	if fn != 0 && o != nil && o.onlyCopies() && arg != 0 && c.hasRecord() && c.lock.TryBiased(&c.holder) && c.offered.Load() != 0 {
+		t := c.caches.tasks.Take()
+		mem.CopySmall(&t.copied[0], mem.At[byte](arg), int(o.ArgSize))
+		c.fill(t, fn, mem.Address(&t.copied), queued)
+		return c.publishBiased(t)
 	}
-	if code := o.check(arg); code != status.OK {
-		return c.fail(code)
+	return c.spawn(fn, arg, o)
+}
+
+func (o *SpawnOptions) onlyCopies() bool {
+	return o.Size == uintptr(mem.SizeOf[SpawnOptions]()) && o.ArgSize-1 < inlineArgSize &&
+		mem.Address(o.Name)|o.StackSize|uintptr(o.Flags)|o.DropArg|o.DropResult|uintptr(o.Scope) == 0
+}
+
+// publishBiased is publish for a carrier that is on offer and has entered its lock by bias.
+func (c *Carrier) publishBiased(t *Task) *Fiber {
+	f := c.Current
+	f.Result = int64(t.Open())
+	c.fresh.link(t)
+	c.spawned.Publish(c.spawned.Load() + 1)
+	c.holder.ReleaseBiased()
+	return f
+}
+
+//go:noinline
+func (c *Carrier) spawn(fn, arg uintptr, o *SpawnOptions) *Fiber {
+	c.holder.ReleaseBiased()
+	if o != nil {
+		if code := o.check(arg); code != status.OK {
+			return c.fail(code)
+		}
 	}
 	t, code := c.newTask(fn, arg)
 	if t == nil {
 		return c.fail(code)
 	}
-	if !c.applyOptions(t, o) {
+	if o != nil && !c.applyOptions(t, o) {
 		c.recycle(t)
 		return c.fail(status.NoMemory)
 	}
-	if o.Scope != 0 {
+	if o != nil && o.Scope != 0 {
 		return c.spawnInScope(t, o.Scope)
 	}
 	id := t.Open()
@@ -82,18 +107,23 @@ func (o *SpawnOptions) check(arg uintptr) status.Code {
 
 // newTask gives a record that is filled in but not yet open.
 func (c *Carrier) newTask(fn, arg uintptr) (*Task, status.Code) {
-	if fn == 0 || pool.state.Load() != poolRunning || c.serial == c.serialLimit || c.caches.tasks.Count() == 0 {
+	if fn == 0 || !c.hasRecord() {
 		return c.newTaskSlowly(fn, arg)
 	}
 	t := c.caches.tasks.Take()
-	c.fill(t, fn, arg)
+	c.fill(t, fn, arg, 0)
 	return t, status.OK
 }
 
-func (c *Carrier) fill(t *Task, fn, arg uintptr) {
+// hasRecord reports that a task can be made from what the carrier has at hand.
+func (c *Carrier) hasRecord() bool {
+	return pool.state.Load() == poolRunning && c.serial != c.serialLimit && c.caches.tasks.Count() != 0
+}
+
+func (c *Carrier) fill(t *Task, fn, arg uintptr, state taskState) {
 	c.serial++
+	t.fn, t.word, t.serial, t.code, t.state = fn, int64(arg), c.serial, 0, state
 	t.home.Publish(c)
-	t.fn, t.word, t.fiber, t.serial, t.code, t.state = fn, int64(arg), nil, c.serial, 0, 0
 }
 
 func (c *Carrier) newTaskSlowly(fn, arg uintptr) (*Task, status.Code) {
@@ -115,7 +145,7 @@ func (c *Carrier) allocateTask(fn, arg uintptr) (*Task, status.Code) {
 		c.serialLimit = serialBlocks.Add(1) * serialBlock
 		c.serial = c.serialLimit - serialBlock
 	}
-	c.fill(t, fn, arg)
+	c.fill(t, fn, arg, 0)
 	if pool.state.Load() > poolRunning {
 		t.state = cancelled
 	}

@@ -2,7 +2,6 @@ package core
 
 import (
 	"ferntask/internal/status"
-	"ferntask/internal/sys"
 	"ferntask/stacks"
 )
 
@@ -24,7 +23,7 @@ func (c *Carrier) startUnstarted() *Fiber {
 	if c.leaving {
 		t.state |= cancelled
 	}
-	return c.start(t, nil, c.is(helper))
+	return c.start(t, nil, !c.is(hosted) || pool.size.Load() == 0)
 }
 
 // mayStart reports whether f, which joins an unstarted task of this home, can run it next.
@@ -32,7 +31,7 @@ func (c *Carrier) mayStart(f *Fiber, t *Task, home *Carrier) bool {
 	switch t.state & (queued | stays) {
 	case queued:
 		// A host may go back to its own work, and would strand a task that it is not waiting for.
-		return f.inChain || c.is(pooled) || pool.size.Load() == 0
+		return f.inChain || pool.size.Load() == 0
 	case queued | stays:
 		return home == c
 	}
@@ -67,13 +66,18 @@ func (c *Carrier) start(t *Task, starter *Fiber, inChain bool) *Fiber {
 	f.taskCancelled.Publish(uint32(t.state & cancelled))
 	c.lock.Release(&c.holder)
 
-	c.live.Publish(c.live.Load() + 1)
-	f.task, f.starter, f.inChain, f.special, f.identity = t, starter, inChain, special, uint64(t.ID())
+	c.begin(f, t, starter, inChain)
+	f.special = special
 	if special && t.member != nil {
 		f.deadline = t.member.scope.deadline
 	}
-	f.Prepare(sys.C.TaskEntry, t.fn, uintptr(t.word))
 	return f
+}
+
+func (c *Carrier) begin(f *Fiber, t *Task, starter *Fiber, inChain bool) {
+	c.live.Publish(c.live.Load() + 1)
+	f.task, f.starter, f.inChain = t, starter, inChain
+	f.Prepare(t.fn, uintptr(t.word))
 }
 
 // makeStack releases the carrier's lock while it works. It returns with it, unless it gives nil.

@@ -21,7 +21,7 @@ type Task struct {
 	next, prev *Task
 	fn         uintptr
 	word       int64  // the argument until it starts, the result once it is done
-	fiber      *Fiber // between start and end
+	fiber      *Fiber // between start and end; nil while the record is closed
 	serial     uint32 // its number in messages
 	code       int16  // its outcome, once done
 	state      taskState
@@ -117,21 +117,21 @@ func (t *Task) outcome() status.Code { return status.Code(t.code) }
 
 // recycle takes a record that is closed, or was never opened.
 func (c *Carrier) recycle(t *Task) {
-	if t.state&laden != 0 || !c.caches.tasks.Keep(t) {
-		c.recycleSlowly(t)
-	}
-}
-
-func (c *Carrier) recycleSlowly(t *Task) {
 	if t.state&laden != 0 {
-		c.freeExtra(t.extra)
-		t.throws.free()
-		t.member, t.extra, t.throws = nil, nil, nil
+		c.unload(t)
 	}
-	if !c.caches.tasks.Keep(t) {
+	if c.caches.tasks.CanKeep(&t.Slot) {
+		c.caches.tasks.Keep(t)
+	} else {
 		tasks.Put(&c.caches.tasks, t)
 		c.noteSpareRecords()
 	}
+}
+
+func (c *Carrier) unload(t *Task) {
+	c.freeExtra(t.extra)
+	t.throws.free()
+	t.member, t.extra, t.throws = nil, nil, nil
 }
 
 // A taskQueue holds unstarted tasks, oldest first, under its carrier's lock.
@@ -144,6 +144,10 @@ type taskQueue struct {
 
 func (q *taskQueue) push(t *Task) {
 	t.state |= queued
+	q.link(t)
+}
+
+func (q *taskQueue) link(t *Task) {
 	t.next, t.prev = nil, q.tail
 	if q.tail == nil {
 		q.head = t
@@ -157,6 +161,10 @@ func (q *taskQueue) push(t *Task) {
 
 func (q *taskQueue) remove(t *Task) {
 	t.state &^= queued
+	q.unlink(t)
+}
+
+func (q *taskQueue) unlink(t *Task) {
 	if t.prev == nil {
 		q.head = t.next
 	} else {

@@ -41,6 +41,7 @@ func (c *Carrier) activity() uint64 { return c.spawned.Load() + c.ended.Load() }
 // tidyWhileIdle does a slice of the work that is due, and gives when there is more.
 func (c *Carrier) tidyWhileIdle() int64 {
 	t := &c.tidying
+	c.stacks.Sample()
 	if t.due == 0 && t.activity == c.activity() && c.stacks.Idle() <= keptStacks && spareRecords.Load() == 0 {
 		return forever
 	}

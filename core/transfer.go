@@ -8,45 +8,47 @@ import (
 	"ferntask/internal/status"
 )
 
+// Send and Receive have the commonest cases of put and take, for a plain channel that is biased to
+// this thread, without a call.
+
 func (c *Carrier) Send(id handle.ID, item *byte) *Fiber {
-	f := c.Current
-	ch := channels.Find(id)
-	if ch == nil || item == nil || !f.unhindered() {
-		return c.SendMany(id, item, 1, nil)
+	if chunk := channels.Chunk(id); chunk != nil && item != nil {
+		f, ch := c.Current, chunk.At(id)
+		if ch.lock.TryBiased(&c.holder) && ch.plainID == id && f.unhindered() && c.budget > 0 {
+			if w := ch.receivers.head; w == nil {
+				if ch.length < ch.slots {
+					mem.CopySmall(ch.advanceTail(), item, ch.itemSize)
+					return c.proceedBiased(f)
+				}
+			} else if c.isNeighbour(w) {
+				mem.CopySmall(w.data, item, ch.itemSize)
+				w.count = 1
+				ch.receivers.remove(w)
+				c.resumeUntimed(w.fiber, int64(status.OK))
+				return c.proceedBiased(f)
+			}
+		}
 	}
-	ch.lock.Acquire(&c.holder)
-	if ch.ID() != id {
-		return c.refuseStale(f, &ch.object)
-	}
-	if ch.length < ch.slots && ch.receivers.empty() && ch.readable.empty() && !ch.closed {
-		ch.pushOne(item)
-		ch.lock.Release(&c.holder)
-		return c.proceed(f, int64(status.OK))
-	}
-	return c.sendOrWait(f, ch, item, 1, nil)
+	return c.SendMany(id, item, 1, nil)
 }
 
 func (c *Carrier) Receive(id handle.ID, item *byte) *Fiber {
-	f := c.Current
-	ch := channels.Find(id)
-	if ch == nil || item == nil || !f.unhindered() {
-		return c.receiveChecked(id, item, 1, false)
+	if chunk := channels.Chunk(id); chunk != nil && item != nil {
+		f, ch := c.Current, chunk.At(id)
+		if ch.lock.TryBiased(&c.holder) && ch.plainID == id && f.unhindered() && ch.senders.empty() && c.budget > 0 {
+			if ch.length > 0 {
+				mem.CopySmall(item, ch.advanceHead(), ch.itemSize)
+				return c.proceedBiased(f)
+			}
+			w := f.ownWaiter()
+			w.data, w.count = item, 1
+			ch.receivers.add(w, &ch.lock)
+			c.holder.ReleaseBiased()
+			f.reason, f.onInterrupt = receiving, leaveQueue
+			return c.next()
+		}
 	}
-	ch.lock.Acquire(&c.holder)
-	if ch.ID() != id {
-		return c.refuseStale(f, &ch.object)
-	}
-	if ch.length > 0 && ch.senders.empty() && ch.writable.empty() && !ch.oversized {
-		ch.popOne(item)
-		ch.lock.Release(&c.holder)
-		return c.proceed(f, int64(status.OK))
-	}
-	return c.receiveOrWait(f, ch, item, 1, false)
-}
-
-func (c *Carrier) refuseStale(f *Fiber, o *object) *Fiber {
-	c.release(&o.lock)
-	return c.refuse(f, status.BadHandle)
+	return c.receiveChecked(id, item, 1, false)
 }
 
 // lockForItems locks a channel that count items at this address suit, or says what is wrong.
@@ -59,17 +61,20 @@ func (c *Carrier) lockForItems(id handle.ID, items *byte, count uintptr) (*chann
 		c.release(&ch.lock)
 		return nil, code
 	}
+	ch.review()
 	return ch, status.OK
 }
 
 // lockToWait is lockForItems for an op that waits.
 func (c *Carrier) lockToWait(id handle.ID, items *byte, count uintptr) (*channel, status.Code) {
+	c.holder.ReleaseBiased()
 	if code := c.Current.interruption(); code != status.OK {
 		return nil, code
 	}
 	return c.lockForItems(id, items, count)
 }
 
+//go:noinline
 func (c *Carrier) SendMany(id handle.ID, items *byte, count uintptr, sent *int64) *Fiber {
 	store(sent, 0)
 	ch, code := c.lockToWait(id, items, count)
@@ -107,6 +112,7 @@ func (c *Carrier) ReceiveMany(id handle.ID, items *byte, room uintptr) *Fiber {
 	return c.receiveChecked(id, items, room, true)
 }
 
+//go:noinline
 func (c *Carrier) receiveChecked(id handle.ID, items *byte, room uintptr, counted bool) *Fiber {
 	ch, code := c.lockToWait(id, items, room)
 	if ch == nil {
@@ -221,6 +227,7 @@ func (c *Carrier) observeChannel(id handle.ID, events uint32, reader, writer *Wa
 		ready |= Writable
 	}
 	if ready &= events; ready == 0 {
+		ch.plainID = 0
 		if events&Readable != 0 {
 			ch.readable.add(reader, &ch.lock)
 		}

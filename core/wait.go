@@ -272,9 +272,20 @@ func endWait(c *Carrier, f *Fiber, code status.Code) { c.resume(f, int64(code)) 
 
 // resume makes a parked fiber of this thread ready. It takes no lock.
 func (c *Carrier) resume(f *Fiber, result int64) {
-	f.Result = result
-	c.unpark(f)
+	if f.timer.Armed() {
+		c.loop.Disarm(&f.timer)
+	}
+	c.resumeUntimed(f, result)
+}
+
+func (c *Carrier) resumeUntimed(f *Fiber, result int64) {
+	f.Result, f.reason = result, running
 	c.ready.push(f)
+}
+
+// isNeighbour reports that removing a waiter and resumeUntimed are all that claim and complete would do.
+func (c *Carrier) isNeighbour(w *Waiter) bool {
+	return w.home == c && w.choice == nil && w.fiber != nil && w.fiber.unhindered()
 }
 
 func (c *Carrier) unpark(f *Fiber) {

@@ -31,7 +31,7 @@ const (
 type Pool[T any] struct {
 	idle   [classCount]*Stack[T]
 	count  atomics.Uint32 // written by its thread alone
-	lowest uint32         // the least count since the last Surplus
+	lowest uint32         // the least count sampled since the last Surplus
 	made   uint32
 }
 
@@ -42,13 +42,21 @@ func (p *Pool[T]) Idle() int { return int(p.count.Load()) }
 func (p *Pool[T]) Take(class Class) *Stack[T] {
 	s := p.idle[class]
 	if s != nil {
-		p.idle[class] = s.next
-		n := p.count.Load() - 1
-		p.count.Publish(n)
-		p.lowest = min(p.lowest, n)
+		p.Pop(s, class)
 	}
 	return s
 }
+
+// Peek and Pop are the halves of Take.
+func (p *Pool[T]) Peek(class Class) *Stack[T] { return p.idle[class] }
+
+func (p *Pool[T]) Pop(s *Stack[T], class Class) {
+	p.idle[class] = s.next
+	p.count.Publish(p.count.Load() - 1)
+}
+
+// Sample notes how many stacks are idle, for Surplus.
+func (p *Pool[T]) Sample() { p.lowest = min(p.lowest, p.count.Load()) }
 
 // Make reserves and guards a new stack. Its Owner is zero, and must begin with a Context.
 func (p *Pool[T]) Make(class Class) (*Stack[T], status.Code) {
@@ -69,11 +77,21 @@ func (p *Pool[T]) Make(class Class) (*Stack[T], status.Code) {
 
 // Put takes a stack that nothing runs on.
 func (p *Pool[T]) Put(s *Stack[T]) {
-	s.uses++
-	if c := s.canary; c[0]|c[1]|c[2]|c[3] != 0 || s.uses == usesPerCut {
+	if !s.Shallow() {
 		s.cutBack()
 	}
-	s.next, p.idle[s.class] = p.idle[s.class], s
+	p.PutShallow(s, s.class)
+}
+
+// Shallow reports that the stack need not be cut back.
+func (s *Stack[T]) Shallow() bool {
+	c := s.canary
+	return c[0]|c[1]|c[2]|c[3] == 0 && s.uses < usesPerCut
+}
+
+func (p *Pool[T]) PutShallow(s *Stack[T], class Class) {
+	s.uses++
+	s.next, p.idle[class] = p.idle[class], s
 	p.count.Publish(p.count.Load() + 1)
 }
 
@@ -101,6 +119,7 @@ func (p *Pool[T]) CutBack(few int) {
 
 // Surplus counts the stacks that have not been needed since it was last called.
 func (p *Pool[T]) Surplus() int {
+	p.Sample()
 	n := p.lowest
 	p.lowest = p.count.Load()
 	return int(n)

@@ -20,7 +20,7 @@ import (
 //   - A slot whose generation is used up is never used again.
 //   - Records are not cleared between uses.
 type Table[T any] struct {
-	chunks [chunkCount]atomics.Pointer[[chunkSize]T]
+	chunks [chunkCount]atomics.Pointer[Chunk[T]]
 
 	// Guarded by lock.Depots.
 	depots     [chunkCount]*depot
@@ -63,13 +63,20 @@ func slotOf[T any](record *T) *Slot { return (*Slot)(unsafe.Pointer(record)) }
 
 // Find gives the record with this id, or nil. Check the id again once the record is locked.
 func (t *Table[T]) Find(id ID) *T {
-	if chunk := t.chunks[uint16(id/chunkSize)].Load(); chunk != nil {
-		if record := &chunk[id%chunkSize]; (*Slot)(unsafe.Pointer(record)).id.Load() == uint64(id) {
+	if chunk := t.Chunk(id); chunk != nil {
+		if record := chunk.At(id); (*Slot)(unsafe.Pointer(record)).id.Load() == uint64(id) {
 			return record
 		}
 	}
 	return nil
 }
+
+// Chunk, which may be nil, and At give the record that an id would name, for a caller that checks it.
+func (t *Table[T]) Chunk(id ID) *Chunk[T] { return t.chunks[uint16(id/chunkSize)].Load() }
+
+type Chunk[T any] [chunkSize]T
+
+func (c *Chunk[T]) At(id ID) *T { return &c[id%chunkSize] }
 
 // A Cache is one thread's supply of closed records.
 type Cache[T any] struct {
@@ -80,25 +87,23 @@ type Cache[T any] struct {
 // Count may be read from any thread.
 func (c *Cache[T]) Count() int { return int(c.count.Load()) }
 
-// Take gives a closed record, or nil if the cache needs a Refill.
+// Take gives a closed record from a cache that is not empty.
 func (c *Cache[T]) Take() *T {
-	n := c.count.Load()
-	if n == 0 {
-		return nil
-	}
-	c.count.Publish(n - 1)
-	return c.records[uint8(n-1)]
+	n := c.count.Load() - 1
+	c.count.Publish(n)
+	return c.records[uint8(n)]
 }
 
-// Keep takes a closed record, unless that needs the table's Put.
-func (c *Cache[T]) Keep(record *T) bool {
+// CanKeep reports that a record, open or closed, does not need the table's Put.
+func (c *Cache[T]) CanKeep(s *Slot) bool {
+	return c.count.Load() < cacheSize && (s.id.Load()+generationStep)&generationMask > generationStep
+}
+
+// Keep takes a closed record.
+func (c *Cache[T]) Keep(record *T) {
 	n := c.count.Load()
-	if n == cacheSize || (*Slot)(unsafe.Pointer(record)).id.Load()&generationMask == 0 {
-		return false
-	}
 	c.records[uint8(n)] = record
 	c.count.Publish(n + 1)
-	return true
 }
 
 // Get gives a closed record to fill in and Open, or why there is none.
@@ -116,7 +121,9 @@ func (t *Table[T]) Put(c *Cache[T], record *T) {
 	if c.Count() == cacheSize {
 		t.spill(c, cacheSize/2)
 	}
-	if !c.Keep(record) {
+	if slotOf(record).id.Load()&generationMask != 0 {
+		c.Keep(record)
+	} else {
 		// The generation has wrapped. The slot holds an id of its neighbour for good.
 		lock.Depots.Acquire()
 		t.lent--
@@ -134,16 +141,30 @@ func (t *Table[T]) Flush(c *Cache[T]) {
 func (t *Table[T]) spill(c *Cache[T], n int) {
 	left := c.Count() - n
 	lock.Depots.Acquire()
+	// Neighbours in the cache are most often neighbours in the table.
+	word, mask := uint64(0), uint64(0)
 	for _, record := range c.records[left:][:n] {
 		index := (slotOf(record).id.Load() ^ 1) & indexMask
-		d := t.depots[uint16(index/chunkSize)]
-		d.free[index%chunkSize/64] |= 1 << (index % 64)
-		d.count++
-		t.lowestFree = min(t.lowestFree, int(index/chunkSize))
+		if index/64 != word {
+			t.markFree(word, mask)
+			word, mask = index/64, 0
+		}
+		mask |= 1 << (index % 64)
 	}
+	t.markFree(word, mask)
 	t.lent -= n
 	c.count.Publish(uint32(left))
 	lock.Depots.Release()
+}
+
+func (t *Table[T]) markFree(word, mask uint64) {
+	if mask != 0 {
+		number := uint16(word * 64 / chunkSize)
+		d := t.depots[number]
+		d.free[word%(chunkSize/64)] |= mask
+		d.count += bits.OnesCount64(mask)
+		t.lowestFree = min(t.lowestFree, int(number))
+	}
 }
 
 // refill takes the lowest free slots, so that high chunks empty out after a burst.
@@ -195,7 +216,7 @@ func (t *Table[T]) grow() status.Code {
 	if d == nil {
 		return status.NoMemory
 	}
-	chunk := mem.Map[[chunkSize]T]()
+	chunk := mem.Map[Chunk[T]]()
 	if chunk == nil {
 		mem.Free(d)
 		return status.NoMemory

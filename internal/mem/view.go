@@ -21,6 +21,24 @@ func Copy(to, from *byte, n int) {
 	copyBytes(to, from, n)
 }
 
+// SmallSize is the most that CopySmall is good for.
+const SmallSize = 64
+
+// CopySmall makes no call, so that its caller need save no register.
+func CopySmall(to, from *byte, n int) {
+	t, f := unsafe.Pointer(to), unsafe.Pointer(from)
+	if n == 8 {
+		*(*uint64)(t) = *(*uint64)(f)
+		return
+	}
+	for ; n >= 8; n -= 8 {
+		*(*uint64)(unsafe.Add(t, n-8)) = *(*uint64)(unsafe.Add(f, n-8))
+	}
+	for ; n > 0; n-- {
+		*(*byte)(unsafe.Add(t, n-1)) = *(*byte)(unsafe.Add(f, n-1))
+	}
+}
+
 //go:noinline
 func copyBytes(to, from *byte, n int) { copy(unsafe.Slice(to, n), unsafe.Slice(from, n)) }
 

@@ -18,7 +18,6 @@ type Glue struct {
 	WatchStacks  uintptr
 	DescribeCode uintptr
 	PageSize     uintptr // not a function
-	TaskEntry    uintptr // where a task's first frame resumes
 	Getaddrinfo  uintptr
 	Freeaddrinfo uintptr
 	Sigaction    uintptr

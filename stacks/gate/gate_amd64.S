@@ -67,7 +67,7 @@
 .endm
 
 .macro load_thread_state
-	mov CONTEXT_ERRNO(%rax), %r8d; mov %r8d, (%rdi)
+	mov CONTEXT_ERRNO(%rax), %r10d; mov %r10d, (%rdi)
 	movups CONTEXT_CAUGHT(%rax), %xmm1; movups %xmm1, (%rsi)
 .endm
 
@@ -96,16 +96,19 @@
 	begin_switch
 	mov (%rdi), %r8d; mov %r8d, CONTEXT_ERRNO(%rcx)
 	movups (%rsi), %xmm0; movups %xmm0, CONTEXT_CAUGHT(%rcx)
-	load_thread_state
 	mov CONTEXT_FLOAT(%rcx), %r8d
 	movzwl CONTEXT_FLOAT+4(%rcx), %r9d
+	mov CONTEXT_SP(%rax), %rbx
+	test %rbx, %rbx
+	jz .Lstart_from_switch
+	load_thread_state
 	xor CONTEXT_FLOAT(%rax), %r8d
 	xor CONTEXT_FLOAT+4(%rax), %r9w
 	and $~0x3f, %r8d			// the sticky exception flags are not control
 	or %r9d, %r8d
 	jnz 3f
 	.cfi_remember_state
-2:	mov CONTEXT_SP(%rax), %rsp
+2:	mov %rbx, %rsp
 	pop_registers
 	pop %rcx; .cfi_adjust_cfa_offset -8; .cfi_register %rip, %rcx
 	jmp *%rcx				// another task's caller: ret would be mispredicted
@@ -173,16 +176,28 @@ end \name
 .endm
 #include "hot.h"
 
-// A task's first frame resumes at the entry, with its function in %r12 and its argument in %r13.
-// Nothing of the task is saved afterwards: the exit op may hand its stack to another.
+// Calls the function of context %rax on its empty stack. Nothing of the task is saved afterwards:
+// the exit op may hand its stack to another.
 	.p2align 6
+function gate_task_entry
 	.cfi_startproc
 	.cfi_undefined %rip
-	nop					// unwinders look up the byte before a return address
-function gate_task_entry
+.Lreset_float:
+	ldmxcsr default_float(%rip)
+	fldcw default_float+4(%rip)
+	jmp 1f
+.Lstart_from_switch:				// with the control in force in %r8d and %r9d
+	and $~0x3f, %r8d
+	shl $16, %r9d
+	or %r9d, %r8d
+	cmp $0x037f1f80, %r8d
+	jne .Lreset_float
+1:	xorps %xmm1, %xmm1
+	movups %xmm1, (%rsi)
+	mov CONTEXT_HIGH(%rax), %rsp
+	mov CONTEXT_RESULT(%rax), %rdi
 	xor %ebp, %ebp
-	mov %r13, %rdi
-	call *%r12
+	call *CONTEXT_FUNCTION(%rax)
 #ifdef GATE_DIRECT
 	mov %rax, %rbx
 	load_carrier THREAD_CARRIER, %rax
@@ -196,17 +211,15 @@ function gate_task_entry
 	call_op
 #endif
 	begin_switch
+	mov CONTEXT_SP(%rax), %rbx
+	test %rbx, %rbx
+	jz .Lreset_float
 	load_thread_state
 	ldmxcsr CONTEXT_FLOAT(%rax)		// cheaper than reading it to compare
 	fldcw CONTEXT_FLOAT+4(%rax)
-	mov CONTEXT_SP(%rax), %rsp
+	mov %rbx, %rsp
 	pop_registers
-	lea gate_task_entry(%rip), %rcx
-	cmp %rcx, (%rsp)
-	je 1f
 	ret					// most often to the await that started the task, as predicted
-1:	pop %rcx; .cfi_adjust_cfa_offset -8; .cfi_undefined %rip
-	jmp gate_task_entry
 end gate_task_entry
 
 // A Go func(fn, a, b, c, d) that calls C. C preserves r14; xmm15 must be zeroed again.
@@ -240,4 +253,5 @@ function gate_relax
 	.p2align 6
 	.globl gate_no_goroutine; .hidden gate_no_goroutine
 gate_no_goroutine: .zero 512
+default_float: .long 0x1f80, 0x037f	// MXCSR and the x87 control word, as the ABI has them at start-up
 	.section .note.GNU-stack, "", @progbits

@@ -52,7 +52,10 @@
 	mrs x4, fpcr
 .endm
 
+// Or goes on to start it, if it has no saved frame.
 .macro load_thread_state
+	ldr x5, [x0, #CONTEXT_SP]
+	cbz x5, gate_task_entry
 	ldr w5, [x0, #CONTEXT_ERRNO]; str w5, [x2]
 	ldr x5, [x0, #CONTEXT_CAUGHT]; str x5, [x3]
 	ldr w5, [x0, #CONTEXT_UNCAUGHT]; str w5, [x3, #8]
@@ -140,15 +143,19 @@ function gate_enter
 .endm
 #include "hot.h"
 
-// A task's first frame resumes here, with its function in x19 and its argument in x20.
-// Nothing of the task is saved afterwards: the exit op may hand its stack to another.
+// Calls the function of context x0 on its empty stack, after begin_switch. Nothing of the task is
+// saved afterwards: the exit op may hand its stack to another.
+function gate_task_entry
 	.cfi_startproc
 	.cfi_undefined x30
-	nop					// unwinders look up the instruction before a return address
-function gate_task_entry
+	stp xzr, xzr, [x3]
+	cbz x4, 1f
+	msr fpcr, xzr
+1:	ldp x12, x10, [x0, #CONTEXT_HIGH]
+	mov sp, x12
 	mov x29, xzr
-	mov x0, x20
-	blr x19
+	ldr x0, [x0, #CONTEXT_RESULT]
+	blr x10
 	mov x1, x0
 	load_carrier THREAD_CARRIER
 	ldr x11, [x9, #CARRIER_HOST + CONTEXT_SP]

@@ -11,7 +11,9 @@
 #define CONTEXT_FLOAT 32
 #define CONTEXT_ERRNO 40
 #define CONTEXT_LOW 48
-#define CONTEXT_SIZE 64
+#define CONTEXT_HIGH 56
+#define CONTEXT_FUNCTION 64
+#define CONTEXT_SIZE 72
 
 /* Offsets into the thread-local gate_thread. */
 #define THREAD_FAST 0
