@@ -9,7 +9,6 @@ import "sync/atomic"
 
 type Uint32 struct{ v uint32 }
 
-func (a *Uint32) Load() uint32         { step(); return atomic.LoadUint32(&a.v) }
 func (a *Uint32) Store(v uint32)       { step(); atomic.StoreUint32(&a.v, v) }
 func (a *Uint32) Swap(v uint32) uint32 { step(); return atomic.SwapUint32(&a.v, v) }
 func (a *Uint32) Add(n int32) uint32   { step(); return atomic.AddUint32(&a.v, uint32(n)) }
@@ -20,7 +19,6 @@ func (a *Uint32) CompareAndSwap(old, v uint32) bool {
 
 type Uint64 struct{ v uint64 }
 
-func (a *Uint64) Load() uint64           { step(); return atomic.LoadUint64(&a.v) }
 func (a *Uint64) Store(v uint64)         { step(); atomic.StoreUint64(&a.v, v) }
 func (a *Uint64) Swap(v uint64) uint64   { step(); return atomic.SwapUint64(&a.v, v) }
 func (a *Uint64) Add(n int64) uint64     { step(); return atomic.AddUint64(&a.v, uint64(n)) }

@@ -9,11 +9,6 @@ import (
 // kept as an integer: the runtime's pointer atomics are calls, for the sake of the write barrier.
 type Pointer[T any] struct{ v uintptr }
 
-func (a *Pointer[T]) Load() *T {
-	step()
-	return (*T)(atomic.LoadPointer((*unsafe.Pointer)(unsafe.Pointer(&a.v))))
-}
-
 func (a *Pointer[T]) Swap(p *T) *T {
 	step()
 	old := atomic.SwapUintptr(&a.v, uintptr(unsafe.Pointer(p)))

@@ -1,3 +1,5 @@
+//go:build !explore
+
 package sys
 
 import "golang.org/x/sys/unix"
