@@ -9,9 +9,12 @@ import (
 // Await starts a plain, unstarted child of this carrier without a call. await has every other case.
 func (c *Carrier) Await(id handle.ID, out *int64) *Fiber {
 	if chunk := tasks.Chunk(id); chunk != nil {
-		f, t, s := c.Current, chunk.At(id), c.stacks.Peek(stacks.DefaultClass)
-		if c.lock.TryBiased(&c.holder) && t.home.Load() == c && t.ID() == id && t.state == queued &&
-			s != nil && f.inChain && f.unhindered() {
+		switch f, t, s := c.Current, chunk.At(id), c.stacks.Peek(stacks.DefaultClass); {
+		case !c.lock.TryBiased(&c.holder):
+		case t.home.Load() != c:
+		case t.ID() != id:
+		case t.state != queued || s == nil || !f.inChain:
+		case f.unhindered():
 			child := &s.Owner
 			c.fresh.unlink(t)
 			t.state, t.fiber = joined, child

@@ -10,9 +10,13 @@ import (
 // A plain task goes straight back to the await that started it, without a call.
 func (c *Carrier) Exit(value int64) *Fiber {
 	f := c.Current
-	t, starter, s := f.task, f.starter, f.stack
-	if starter != nil && !f.special && c.lock.TryBiased(&c.holder) && t.state == joined &&
-		c.caches.tasks.CanKeep(&t.Slot) && s.Shallow() && !starter.timer.Armed() && c.budget > 0 {
+	switch t, starter, s := f.task, f.starter, f.stack; {
+	case starter == nil || f.special || c.budget <= 0:
+	case !c.lock.TryBiased(&c.holder):
+	case t.state != joined:
+	case !c.caches.tasks.CanKeep(&t.Slot):
+	case !s.Shallow():
+	case !starter.timer.Armed():
 		t.fiber = nil
 		t.Close()
 		c.holder.ReleaseBiased()

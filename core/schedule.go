@@ -1,15 +1,16 @@
 package core
 
 import (
+	"ferntask/internal/mem"
 	"ferntask/internal/status"
 )
 
 const (
 	// turnsPerTick is how many turn points pass between looks at timers, the poller and other threads.
-	turnsPerTick = 64
+	turnsPerTick = 128
 	// While awaits are starting tasks, a tick starts one out of turn ever more seldom, down to this.
 	// Any oftener, and a tree of tasks would turn breadth-first.
-	maxTicksPerAdmission = 256
+	maxTicksPerAdmission = 128
 )
 
 // proceed ends an op that could have waited, but did not.
@@ -116,7 +117,7 @@ func (c *Carrier) findWork() *Fiber {
 
 func (c *Carrier) hasUnstarted() bool { return c.fresh.length.Load()|c.bound.length.Load() != 0 }
 
-func (c *Carrier) hasNews() bool { return c.inbox.Load() != nil || c.mail.Load() != 0 }
+func (c *Carrier) hasNews() bool { return mem.Address(c.inbox.Load())|uintptr(c.mail.Load()) != 0 }
 
 // readNews takes in what other threads have sent.
 func (c *Carrier) readNews() {
@@ -159,7 +160,7 @@ func (c *Carrier) admitSome() {
 	case !p.depthFirst:
 		// Only once a round, or a stream of new tasks would starve the ready ones.
 		if c.admit == 0 && !p.justAdmitted {
-			c.admit = min(waiting, turnsPerTick/2)
+			c.admit = min(waiting, turnsPerTick/4)
 			p.justAdmitted = true
 			return
 		}

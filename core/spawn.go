@@ -30,35 +30,50 @@ const (
 
 var serialBlocks atomics.Uint32
 
+// Spawn and SpawnWith make a plain task, on a carrier that is on offer, without a call.
+
 func (c *Carrier) Spawn(fn, arg uintptr) *Fiber {
-	if fn != 0 && c.hasRecord() && c.lock.TryBiased(&c.holder) && c.offered.Load() != 0 {
+	switch {
+	case fn == 0 || c.serial == c.serialLimit:
+	case c.caches.tasks.Count() == 0:
+	case pool.state.Load() != poolRunning:
+	case !c.lock.TryBiased(&c.holder):
+	case c.offered.Load() != 0:
 		t := c.caches.tasks.Take()
 		c.fill(t, fn, arg, queued)
-		return c.publishBiased(t)
+		c.fresh.link(t)
+		return c.replySpawned(t)
 	}
 	return c.spawn(fn, arg, nil)
 }
 
 func (c *Carrier) SpawnWith(fn, arg uintptr, o *SpawnOptions) *Fiber {
-	if fn != 0 && o != nil && o.onlyCopies() && arg != 0 && c.hasRecord() && c.lock.TryBiased(&c.holder) && c.offered.Load() != 0 {
+	switch {
+	case fn == 0 || arg == 0 || o == nil || c.serial == c.serialLimit:
+	case o.Size != uintptr(mem.SizeOf[SpawnOptions]()):
+	case !o.onlyCopies():
+	case c.caches.tasks.Count() == 0:
+	case pool.state.Load() != poolRunning:
+	case !c.lock.TryBiased(&c.holder):
+	case c.offered.Load() != 0:
 		t := c.caches.tasks.Take()
-		mem.CopySmall(&t.copied[0], mem.At[byte](arg), int(o.ArgSize))
 		c.fill(t, fn, mem.Address(&t.copied), queued)
-		return c.publishBiased(t)
+		c.fresh.link(t)
+		mem.CopySmall(&t.copied[0], mem.At[byte](arg), int(o.ArgSize))
+		return c.replySpawned(t)
 	}
 	return c.spawn(fn, arg, o)
 }
 
+// onlyCopies reports options that ask for an inline copy of the argument, and nothing else.
 func (o *SpawnOptions) onlyCopies() bool {
-	return o.Size == uintptr(mem.SizeOf[SpawnOptions]()) && o.ArgSize-1 < inlineArgSize &&
-		mem.Address(o.Name)|o.StackSize|uintptr(o.Flags)|o.DropArg|o.DropResult|uintptr(o.Scope) == 0
+	return (o.ArgSize-1)/inlineArgSize|mem.Address(o.Name)|o.StackSize|uintptr(o.Flags)|o.DropArg|o.DropResult|uintptr(o.Scope) == 0
 }
 
-// publishBiased is publish for a carrier that is on offer and has entered its lock by bias.
-func (c *Carrier) publishBiased(t *Task) *Fiber {
+// replySpawned opens a task that was queued under bias.
+func (c *Carrier) replySpawned(t *Task) *Fiber {
 	f := c.Current
 	f.Result = int64(t.Open())
-	c.fresh.link(t)
 	c.spawned.Publish(c.spawned.Load() + 1)
 	c.holder.ReleaseBiased()
 	return f
@@ -107,26 +122,6 @@ func (o *SpawnOptions) check(arg uintptr) status.Code {
 
 // newTask gives a record that is filled in but not yet open.
 func (c *Carrier) newTask(fn, arg uintptr) (*Task, status.Code) {
-	if fn == 0 || !c.hasRecord() {
-		return c.newTaskSlowly(fn, arg)
-	}
-	t := c.caches.tasks.Take()
-	c.fill(t, fn, arg, 0)
-	return t, status.OK
-}
-
-// hasRecord reports that a task can be made from what the carrier has at hand.
-func (c *Carrier) hasRecord() bool {
-	return pool.state.Load() == poolRunning && c.serial != c.serialLimit && c.caches.tasks.Count() != 0
-}
-
-func (c *Carrier) fill(t *Task, fn, arg uintptr, state taskState) {
-	c.serial++
-	t.fn, t.word, t.serial, t.code, t.state = fn, int64(arg), c.serial, 0, state
-	t.home.Publish(c)
-}
-
-func (c *Carrier) newTaskSlowly(fn, arg uintptr) (*Task, status.Code) {
 	if fn == 0 {
 		return nil, status.Invalid
 	}
@@ -134,6 +129,12 @@ func (c *Carrier) newTaskSlowly(fn, arg uintptr) (*Task, status.Code) {
 		return nil, code
 	}
 	return c.allocateTask(fn, arg)
+}
+
+func (c *Carrier) fill(t *Task, fn, arg uintptr, state taskState) {
+	c.serial++
+	t.fn, t.word, t.serial, t.code, t.state = fn, int64(arg), c.serial, 0, state
+	t.home.Publish(c)
 }
 
 func (c *Carrier) allocateTask(fn, arg uintptr) (*Task, status.Code) {

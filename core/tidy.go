@@ -9,7 +9,7 @@ import (
 // Memory that a whole period has not needed goes back to the OS.
 const (
 	tidyPeriod   = 200_000_000
-	ticksPerTidy = 256
+	ticksPerTidy = 128
 	keptStacks   = 8
 	// stacksPerSlice bounds how long tidying keeps a carrier from new work.
 	stacksPerSlice = 32

@@ -12,19 +12,25 @@ import (
 // this thread, without a call.
 
 func (c *Carrier) Send(id handle.ID, item *byte) *Fiber {
-	if chunk := channels.Chunk(id); chunk != nil && item != nil {
-		f, ch := c.Current, chunk.At(id)
-		if ch.lock.TryBiased(&c.holder) && ch.plainID == id && f.unhindered() && c.budget > 0 {
-			if w := ch.receivers.head; w == nil {
-				if ch.length < ch.slots {
-					mem.CopySmall(ch.advanceTail(), item, ch.itemSize)
-					return c.proceedBiased(f)
-				}
-			} else if c.isNeighbour(w) {
-				mem.CopySmall(w.data, item, ch.itemSize)
+	if chunk := channels.Chunk(id); chunk != nil && item != nil && c.budget > 0 {
+		switch f, ch := c.Current, chunk.At(id); {
+		case !ch.lock.TryBiased(&c.holder):
+		case ch.plainID != id:
+		case !f.unhindered():
+		case ch.receivers.head == nil:
+			if ch.length < ch.slots {
+				mem.CopySmall(ch.advanceTail(), item, ch.itemSize)
+				return c.proceedBiased(f)
+			}
+		default:
+			switch w := ch.receivers.head; {
+			case !c.isNeighbour(w):
+			case w.fiber == nil:
+			case w.fiber.unhindered():
 				w.count = 1
 				ch.receivers.remove(w)
 				c.resumeUntimed(w.fiber, int64(status.OK))
+				mem.CopySmall(w.data, item, ch.itemSize)
 				return c.proceedBiased(f)
 			}
 		}
@@ -33,13 +39,16 @@ func (c *Carrier) Send(id handle.ID, item *byte) *Fiber {
 }
 
 func (c *Carrier) Receive(id handle.ID, item *byte) *Fiber {
-	if chunk := channels.Chunk(id); chunk != nil && item != nil {
-		f, ch := c.Current, chunk.At(id)
-		if ch.lock.TryBiased(&c.holder) && ch.plainID == id && f.unhindered() && ch.senders.empty() && c.budget > 0 {
-			if ch.length > 0 {
-				mem.CopySmall(item, ch.advanceHead(), ch.itemSize)
-				return c.proceedBiased(f)
-			}
+	if chunk := channels.Chunk(id); chunk != nil && item != nil && c.budget > 0 {
+		switch f, ch := c.Current, chunk.At(id); {
+		case !ch.lock.TryBiased(&c.holder):
+		case ch.plainID != id:
+		case !f.unhindered():
+		case ch.senders.head != nil:
+		case ch.length > 0:
+			mem.CopySmall(item, ch.advanceHead(), ch.itemSize)
+			return c.proceedBiased(f)
+		default:
 			w := f.ownWaiter()
 			w.data, w.count = item, 1
 			ch.receivers.add(w, &ch.lock)

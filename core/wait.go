@@ -11,6 +11,7 @@ package core
 import (
 	"ferntask/internal/atomics"
 	"ferntask/internal/lock"
+	"ferntask/internal/mem"
 	"ferntask/internal/status"
 	"ferntask/internal/sys"
 )
@@ -283,9 +284,10 @@ func (c *Carrier) resumeUntimed(f *Fiber, result int64) {
 	c.ready.push(f)
 }
 
-// isNeighbour reports that removing a waiter and resumeUntimed are all that claim and complete would do.
+// isNeighbour reports a plain wait by a fiber of this thread. If that is unhindered, removing the
+// waiter and resumeUntimed are all that claim and complete would do.
 func (c *Carrier) isNeighbour(w *Waiter) bool {
-	return w.home == c && w.choice == nil && w.fiber != nil && w.fiber.unhindered()
+	return (mem.Address(w.home)^mem.Address(c))|mem.Address(w.choice) == 0
 }
 
 func (c *Carrier) unpark(f *Fiber) {
@@ -296,7 +298,7 @@ func (c *Carrier) unpark(f *Fiber) {
 }
 
 // unhindered is the fast half of interruption.
-func (f *Fiber) unhindered() bool { return f.cancelled.Load() == 0 && f.deadline == forever }
+func (f *Fiber) unhindered() bool { return int64(f.cancelled.Load())|(f.deadline^forever) == 0 }
 
 // interruption gives the status with which a wait must fail, or OK.
 func (f *Fiber) interruption() status.Code {

@@ -86,7 +86,7 @@ func (p *Pool[T]) Put(s *Stack[T]) {
 // Shallow reports that the stack need not be cut back.
 func (s *Stack[T]) Shallow() bool {
 	c := s.canary
-	return c[0]|c[1]|c[2]|c[3] == 0 && s.uses < usesPerCut
+	return c[0]|c[1]|c[2]|c[3]|uint64(s.uses/usesPerCut) == 0
 }
 
 func (p *Pool[T]) PutShallow(s *Stack[T], class Class) {

@@ -96,7 +96,8 @@ func (c *Cache[T]) Take() *T {
 
 // CanKeep reports that a record, open or closed, does not need the table's Put.
 func (c *Cache[T]) CanKeep(s *Slot) bool {
-	return c.count.Load() < cacheSize && (s.id.Load()+generationStep)&generationMask > generationStep
+	// Neither the last generation nor the one after it; and none at all if the cache is full.
+	return (s.id.Load()+generationStep)&generationMask > generationStep|uint64(c.count.Load()/cacheSize)<<kindShift
 }
 
 // Keep takes a closed record.
