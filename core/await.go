@@ -7,6 +7,8 @@ import (
 )
 
 // Await starts a plain, unstarted child of this carrier without a call. await has every other case.
+//
+//go:nosplit
 func (c *Carrier) Await(id handle.ID, out *int64) *Fiber {
 	if chunk := tasks.Chunk(id); chunk != nil {
 		switch f, t, s := c.Current, chunk.At(id), c.stacks.Peek(stacks.DefaultClass); {

@@ -25,7 +25,7 @@ type channel struct {
 	closed             bool
 	oversized          bool // the buffer is to be freed when it empties
 	capacity           int
-	_                  [6]uint64 // to a whole number of cache lines
+	_                  [14]uint64 // to a power of two
 }
 
 // An empty channel keeps a buffer up to this large; a bounded one's user has asked for more.

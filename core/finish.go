@@ -8,6 +8,8 @@ import (
 
 // Exit runs when the function on a task's stack has returned: its body, or a drop after that.
 // A plain task goes straight back to the await that started it, without a call.
+//
+//go:nosplit
 func (c *Carrier) Exit(value int64) *Fiber {
 	f := c.Current
 	switch t, starter, s := f.task, f.starter, f.stack; {

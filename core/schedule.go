@@ -42,6 +42,7 @@ func (c *Carrier) giveWay(f *Fiber) *Fiber {
 	return c.next()
 }
 
+//go:nosplit
 func (c *Carrier) Yield() *Fiber {
 	f := c.Current
 	if code := f.interruption(); code != status.OK {

@@ -32,6 +32,7 @@ var serialBlocks atomics.Uint32
 
 // Spawn and SpawnWith make a plain task, on a carrier that is on offer, without a call.
 
+//go:nosplit
 func (c *Carrier) Spawn(fn, arg uintptr) *Fiber {
 	switch {
 	case fn == 0 || c.serial == c.serialLimit:
@@ -47,6 +48,7 @@ func (c *Carrier) Spawn(fn, arg uintptr) *Fiber {
 	return c.spawn(fn, arg, nil)
 }
 
+//go:nosplit
 func (c *Carrier) SpawnWith(fn, arg uintptr, o *SpawnOptions) *Fiber {
 	switch {
 	case fn == 0 || arg == 0 || o == nil || c.serial == c.serialLimit:

@@ -11,6 +11,7 @@ import (
 // Send and Receive have the commonest cases of put and take, for a plain channel that is biased to
 // this thread, without a call.
 
+//go:nosplit
 func (c *Carrier) Send(id handle.ID, item *byte) *Fiber {
 	if chunk := channels.Chunk(id); chunk != nil && item != nil && c.budget > 0 {
 		switch f, ch := c.Current, chunk.At(id); {
@@ -38,6 +39,7 @@ func (c *Carrier) Send(id handle.ID, item *byte) *Fiber {
 	return c.SendMany(id, item, 1, nil)
 }
 
+//go:nosplit
 func (c *Carrier) Receive(id handle.ID, item *byte) *Fiber {
 	if chunk := channels.Chunk(id); chunk != nil && item != nil && c.budget > 0 {
 		switch f, ch := c.Current, chunk.At(id); {
