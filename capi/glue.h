@@ -50,6 +50,13 @@ HIDDEN int64_t gate_enter(enum op op, ...);
 /* The hottest calls have no veneer: stacks/gate/hot.h lists them. */
 HIDDEN fern_status gate_await(fern_future future, fern_value *result);
 
+/* Runs an op that never switches, on a thread that has no carrier. */
+HIDDEN int64_t without_carrier(enum op op, const void *argument);
+/* In the direct build, the constructor points this at the op table: interfaces that hold func values. */
+HIDDEN extern const struct op_entry { void *type, **function; } *gate_ops;
+HIDDEN void initialise_once(void);
+HIDDEN void end_forked_child(void);
+
 /* Calls the drops that the last op has left for the caller. */
 HIDDEN void run_errands(void);
 

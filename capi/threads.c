@@ -8,8 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
-/* In the direct build, the constructor points gate_ops at the op table: interfaces that hold func values. */
-HIDDEN const struct { void *type, **function; } *gate_ops;
+const struct op_entry *gate_ops;
 HIDDEN void *gate_code[OP_COUNT];
 __thread struct gate_thread gate_thread;
 HIDDEN void gate_call_c(void), gate_relax(void);
@@ -22,8 +21,7 @@ static pthread_once_t once = PTHREAD_ONCE_INIT;
 static pthread_key_t exit_key;
 static int exit_key_error;
 
-/* Runs an op that never switches, on a thread that has no carrier. */
-static int64_t without_carrier(enum op op, const void *argument) {
+int64_t without_carrier(enum op op, const void *argument) {
   struct carrier stand_in = {.current = &stand_in.host};
   gate_thread = (struct gate_thread){.carrier = &stand_in};
   int64_t result = gate_enter(op, argument);
@@ -48,6 +46,7 @@ static void *serve(void *carrier) {
   pthread_setname_np(pthread_self(), "fern");
   take_up(carrier);
   while (gate(OP_SERVE, pthread_self())) run_errands();
+  end_forked_child();
   leave(carrier);
   return NULL;
 }
@@ -90,8 +89,10 @@ static void initialise(void) {
   without_carrier(OP_INIT, &glue);
 }
 
+void initialise_once(void) { pthread_once(&once, initialise); }
+
 static fern_status attach(void) {
-  pthread_once(&once, initialise);
+  initialise_once();
   if (exit_key_error) return -exit_key_error;
   int64_t result = without_carrier(OP_ATTACH, NULL);
   if (result < 0) return result;

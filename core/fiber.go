@@ -58,6 +58,7 @@ type Fiber struct {
 	locals   []localValue
 	choice   *choice
 	race     *race
+	spawning *Task // not yet open, while its spawn waits for room in a scope
 }
 
 // A continuation gives the fiber to run: f, or another that it has started. Nil if f parked again.

@@ -38,7 +38,7 @@ func (c *Carrier) spawnInScope(t *Task, id handle.ID) *Fiber {
 		c.release(&home.lock)
 		return c.refuse(f, c.abandonSpawn(t, code))
 	}
-	f.waiter.task = t
+	f.spawning = t
 	s.room.add(f.ownWaiter(), &home.lock)
 	c.release(&home.lock)
 	f.then = spawnGivenRoom
@@ -53,7 +53,8 @@ func (c *Carrier) abandonSpawn(t *Task, code status.Code) status.Code {
 }
 
 func spawnGivenRoom(c *Carrier, f *Fiber) *Fiber {
-	t := f.waiter.task
+	t := f.spawning
+	f.spawning = nil
 	if code := status.Code(f.Result); code != status.OK {
 		c.abandonSpawn(t, code)
 		return f

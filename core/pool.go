@@ -102,6 +102,9 @@ func (c *Carrier) setAccepting(carrier *Carrier, accepting bool) {
 // Serve parks the own stack of one of the library's threads while its carrier runs tasks.
 // It gives 1 when there are errands to run, and 0 when the thread is to end.
 func (c *Carrier) Serve(thread uintptr) *Fiber {
+	if c.is(hosted) {
+		return c.reply(0) // in the child of a fork
+	}
 	c.thread = thread
 	c.idling.Store(0)
 	c.park(&c.Host, serving, nil)

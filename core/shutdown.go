@@ -11,6 +11,9 @@ const (
 	lastShutdownLook  = 20_000_000
 )
 
+// shutdownCaller runs the shutdown that is under way, if any. It is guarded by pool.starting.
+var shutdownCaller *Carrier
+
 func (c *Carrier) Shutdown(timeout int64) *Fiber {
 	f := c.Current
 	if f.task != nil || !c.is(hosted) {
@@ -20,6 +23,7 @@ func (c *Carrier) Shutdown(timeout int64) *Fiber {
 	before := pool.state.Load()
 	if before <= poolRunning {
 		pool.state.Store(poolDraining)
+		shutdownCaller = c
 	}
 	pool.starting.Release()
 	if before > poolRunning {
@@ -90,6 +94,7 @@ func (c *Carrier) stopCarriers() {
 func (c *Carrier) endShutdown(f *Fiber, code status.Code) {
 	if code == status.OK {
 		c.releaseMemory()
+		destroyGoneStacks()
 		tasks.Trim()
 		if c.loop.Quiet() {
 			c.loop.Close()

@@ -521,7 +521,18 @@ int fern_loop_fd(void);
 /* Gives this thread's ready tasks a turn, and completes its reactors' due tokens. It never blocks. */
 fern_status fern_loop_turn(void);
 
-/* ==== The runtime ==== */
+/* ==== The runtime ====
+ * Any host or task may fork. The parent is unaffected, and the child can use the whole library:
+ *
+ *  - The tasks that had started on the forking thread go on, as do those told to stay on it.
+ *  - Every other task is gone, without a drop being called: its await, and the close of its scope,
+ *    give FERN_CANCELLED. Its waits are withdrawn, its mutexes unlocked, its scopes closed and its
+ *    stack freed. Results of tasks that had ended, and items in channels, are kept.
+ *  - Carriers and helper threads start again on demand.
+ *  - A carrier or helper thread that forks becomes a host with no signal blocked. That child exits
+ *    with status 0 when its last task has ended.
+ *
+ * In a library built with GATE=cgo, the child may only exec or exit. */
 
 /* Sets the number of carrier threads, in place of the FERN_CARRIERS variable. -EBUSY once the pool
  * has started, which it does at the first spawn. The default is one for each usable CPU. With 0, no

@@ -191,8 +191,7 @@ func (l *Loop) Close() {
 	for fd := range l.watches.byFD {
 		l.settleAll(&l.watches.byFD[fd], status.BadFD)
 	}
-	mem.FreeSlice(l.watches.byFD)
-	l.watches.byFD = nil
+	l.freeDescriptors()
 	var backoff lock.Backoff
 	for l.wakers.Load() != 0 {
 		backoff.Wait()
@@ -214,9 +213,34 @@ func (l *Loop) AfterFork() {
 	}
 }
 
+// Abandon, in the child, frees the loop of a thread that is gone, wherever that thread had got to.
+// Only Wake may follow it.
+func (l *Loop) Abandon() {
+	l.state.Store(awake)
+	l.freeDescriptors()
+	l.closePoller()
+}
+
+func (l *Loop) freeDescriptors() {
+	byFD := l.watches.byFD
+	l.watches.byFD = nil
+	mem.FreeSlice(byFD)
+}
+
+// A poller opens and closes under the lock that a fork takes, so that a child knows which it has.
+
+func (l *Loop) openPoller() (code status.Code) {
+	lock.Depots.Acquire()
+	l.poller, code = openPoller()
+	lock.Depots.Release()
+	return code
+}
+
 func (l *Loop) closePoller() {
 	if l.poller != nil {
+		lock.Depots.Acquire()
 		l.poller.close()
 		l.poller = nil
+		lock.Depots.Release()
 	}
 }

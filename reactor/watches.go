@@ -111,7 +111,7 @@ func (l *Loop) enrol(fd int32, d *descriptor, events uint32) status.Code {
 		if code != status.OK {
 			return code
 		}
-		if l.poller, code = openPoller(); code != status.OK {
+		if code = l.openPoller(); code != status.OK {
 			return code
 		}
 	}

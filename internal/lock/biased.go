@@ -56,6 +56,7 @@ type Holder struct {
 	settled atomics.Uint64 // no section under a stamp below this is running, or can start
 	forced  atomics.Uint32 // a revoker had to pay for a barrier
 	waited  uint32         // the holder's own: slow acquisitions since its stamp ended
+	wanted  *Lock          // the holder's own: the last lock that it tried to spin for
 }
 
 var (
@@ -109,6 +110,7 @@ func (l *Lock) Favour(h *Holder) {
 
 //go:noinline
 func (l *Lock) AcquireSlow(h *Holder) {
+	h.wanted = l
 	for b := (Backoff{}); ; b.Wait() {
 		h.section.Publish(spinning)
 		h.acknowledge()
@@ -207,4 +209,13 @@ func (h *Holder) Drain() {
 		b.Wait()
 	}
 	h.revoke(h.stamp.Load() &^ 1)
+}
+
+// AfterFork is for every holder, in the child. A frozen thread may have been taking a lock, only to give it back.
+func (h *Holder) AfterFork() {
+	if h.wanted != nil && h.wanted.word.Load() != 0 {
+		h.wanted.word.Store(0)
+	}
+	h.section.Store(outside)
+	h.asleep.Store(0)
 }

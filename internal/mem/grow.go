@@ -1,7 +1,7 @@
 package mem
 
 // Grow makes *s, which is nil or came from Make, at least n long, and reports whether it could.
-// New values are zero, and old ones move.
+// New values are zero, and old ones move. At no moment is *s freed memory, should another thread fork.
 func Grow[T any](s *[]T, n int) bool {
 	if n <= len(*s) {
 		return true
@@ -10,8 +10,9 @@ func Grow[T any](s *[]T, n int) bool {
 	if grown == nil {
 		return false
 	}
-	copy(grown, *s)
-	FreeSlice(*s)
+	old := *s
+	copy(grown, old)
 	*s = grown
+	FreeSlice(old)
 	return true
 }
