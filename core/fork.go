@@ -51,7 +51,7 @@ func (standIn *Carrier) AfterForkInChild(survivor *Carrier) *Fiber {
 	if caretaker.Current == nil {
 		caretaker.holder.Init(maxThreads)
 		caretaker.Host.init(&caretaker)
-		caretaker.Current, caretaker.Host.identity = &caretaker.Host, ^uint64(0)
+		caretaker.Current, caretaker.hostIdentity = &caretaker.Host, ^uint64(0)
 	}
 	if survivor == nil {
 		caretaker.outliveOthers()
@@ -167,11 +167,11 @@ func (c *Carrier) keepOwn(q *waitQueue) {
 
 func (c *Carrier) unlockGoneHolders() {
 	for id, m := range mutexes.Each {
-		if m.holder == 0 || m.holder == c.Host.identity {
+		if m.holder == 0 || m.holder == c.hostIdentity {
 			continue
 		}
 		if t := tasks.Find(handle.ID(m.holder)); t == nil || t.state&done != 0 {
-			m.holder = caretaker.Host.identity
+			m.holder = caretaker.hostIdentity
 			c.unlock(&caretaker.Host, id)
 		}
 	}
@@ -193,8 +193,11 @@ func (c *Carrier) vacateGoneCarriers() {
 // forget makes the record of a gone thread as good as new.
 func (c *Carrier) forget() {
 	for s := c.stacks.TakeLargest(); s != nil; s = c.stacks.TakeLargest() {
-		s.Owner.releaseMemory()
-		s.Destroy()
+		// One that a task was just taking is among goneFibers already.
+		if s.Owner.home() != nil {
+			s.Owner.releaseMemory()
+			s.Destroy()
+		}
 	}
 	c.caches.flush()
 	holder, number, spawned, stolen := c.holder, c.number, c.spawned.Load(), c.stolen.Load()
@@ -205,7 +208,7 @@ func (c *Carrier) forget() {
 	c.stolen.Store(stolen)
 }
 
-// goneFibers lists the stacks of gone tasks.
+// goneFibers lists the stacks of gone tasks. They have no home.
 var goneFibers *Fiber
 
 func destroyGoneStacks() {
@@ -237,8 +240,8 @@ func (c *Carrier) eachFiber(yield func(*Fiber) bool) {
 }
 
 func (f *Fiber) markJoined() {
-	if t := tasks.Find(handle.ID(f.saved[0])); t != nil && t == f.waiter.task {
-		t.state |= joinedBySurvivor
+	if f.reason == awaiting || mem.SameFunc(f.then, collectAwaited) {
+		f.waiter.task.state |= joinedBySurvivor
 	}
 	if f.race != nil {
 		for i := range f.race.entrants {
@@ -280,7 +283,7 @@ func (c *Carrier) endGoneTasks() {
 // endGoneTask calls no drop: the parent still has the task, and what it owns.
 func (c *Carrier) endGoneTask(t *Task) {
 	if f := t.fiber; f != nil {
-		f.next, goneFibers = goneFibers, f
+		f.next, goneFibers, f.waiter.home = goneFibers, f, nil
 	}
 	if m := t.member; m != nil && m.scope.failure == status.OK {
 		m.scope.failure = status.Cancelled

@@ -81,8 +81,11 @@ func (c *Carrier) search() *Fiber {
 		if then == nil {
 			return f
 		}
+		// The gate sets Current only if it switches, so it must find it as it left it.
+		caller := c.Current
 		f.then, c.Current = nil, f
-		if f = then(c, f); f != nil {
+		f = then(c, f)
+		if c.Current = caller; f != nil {
 			return f
 		}
 		c.budget--

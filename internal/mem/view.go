@@ -62,6 +62,11 @@ func Outer[T, Field any](p *Field, offset uintptr) *T {
 	return (*T)(unsafe.Add(unsafe.Pointer(p), -int(offset)))
 }
 
+// SameFunc reports whether two values of a func type are one function that is no closure.
+func SameFunc[F any](a, b F) bool {
+	return *(*uintptr)(unsafe.Pointer(&a)) == *(*uintptr)(unsafe.Pointer(&b))
+}
+
 // Text views bytes as a string, for as long as they do not change.
 func Text(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 

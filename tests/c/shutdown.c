@@ -118,3 +118,17 @@ TEST(threads_and_memory_go_back, .gate = "direct", .not_emulated = "qemu has thr
   CHECK_LE(test_process_status("RssAnon") - before, used / 10);
   HOLD_THREAD_UNTIL(test_process_status("Threads") == 1);
 }
+
+static fern_value clean_up_behind_a_shield(void *unused) {
+  fern_sleep(FERN_FOREVER);
+  CHECK_OK(fern_shield_push());
+  CHECK_OK(fern_sleep(A_MOMENT));
+  return fern_shield_pop() + NUMBER(unused);
+}
+
+/* Meanwhile the host wakes inside the library, looks at the count of tasks, and parks again. */
+TEST(a_task_is_still_itself_after_the_hosts_turn_in_a_shutdown) {
+  fern_future task = parked(clean_up_behind_a_shield, NULL);
+  CHECK_OK(fern_shutdown(FERN_FOREVER));
+  CHECK_OK(RESULT(task));
+}
