@@ -257,9 +257,9 @@ TEST(tasks_and_timers_need_no_descriptors, .gate = "direct") {
   CHECK_OK(fern_wait_done(task));
   CHECK_OK(RESULT(task));
   CHECK_OK(fern_timeout_push(A_MOMENT));
-  CHECK_EQ(fern_wait_fd(ends[0], FERN_READABLE), -EMFILE);
+  CHECK_EQ(choose_fd(ends[0], FERN_READABLE), -EMFILE);
   CHECK_OK(fern_deadline_pop());
   set_limit(RLIMIT_NOFILE, 1024);
-  CHECK_EQ(fern_wait_fd(ends[1], FERN_WRITABLE), FERN_WRITABLE);
+  CHECK_OK(choose_fd(ends[1], FERN_WRITABLE));
   CHECK_OK(close(ends[0]) + close(ends[1]));
 }

@@ -29,6 +29,8 @@ static inline fern_value lock_and_unlock(void *mutex) {
   return status ? status : fern_mutex_unlock(HANDLE(fern_mutex, mutex));
 }
 
+static inline fern_status choose_fd(int fd, uint32_t events) { return fern_choose(&(fern_case){FERN_CASE_FD, events, fd}, 1, NULL); }
+
 /* Both are for a channel of longs. The first returns the item or a status. */
 static inline fern_value receive_long(void *channel) {
   long item;

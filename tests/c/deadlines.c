@@ -223,7 +223,7 @@ static fern_value wait_of_kind(void *kind) {
   case 7: return fern_semaphore_acquire(things.semaphore);
   case 8: return fern_event_wait(things.event);
   case 9: return wait_on_condition();
-  case 10: return fern_wait_fd(things.pipe[0], FERN_READABLE);
+  case 10: return choose_fd(things.pipe[0], FERN_READABLE);
   default: return choose_among_things();
   }
 }

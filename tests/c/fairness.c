@@ -62,7 +62,7 @@ TEST(a_remote_wake_up_is_served, .callers = HOST | TASK) { run_each_busy_loop_be
 static int ends[2];
 static fern_value read_a_byte(void *unused) {
   (void)unused;
-  CHECK_EQ(fern_wait_fd(ends[0], FERN_READABLE), FERN_READABLE);
+  CHECK_OK(choose_fd(ends[0], FERN_READABLE));
   return read(ends[0], &(char){0}, 1);
 }
 static fern_future reader(void) {

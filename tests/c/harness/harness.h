@@ -36,7 +36,7 @@ typedef struct test_case {
   const char *not_emulated; /* why the case is skipped under qemu */
   const char *dies;         /* a signal must end the process, after it has printed this */
   const char *prints;       /* the process must print this */
-  unsigned seconds;         /* the timeout; default 60 */
+  unsigned seconds;         /* the timeout; default 30 */
   struct test_case *next;
 } test_case;
 

@@ -18,8 +18,8 @@ static const char *or_empty(const char *text) { return text ? text : ""; }
 
 static void list_cases(void) {
   for (test_case *c = cases; c; c = c->next)
-    printf("%s\t%u\t%u\t%u\t%s\t%s\t%s\t%s\n", c->name, c->carriers ? c->carriers : CARRIERS_0 | CARRIERS_POOL,
-           c->callers ? c->callers : HOST, c->seconds ? c->seconds : 60, or_empty(c->gate), or_empty(c->not_emulated),
+    printf("%s\t%u\t%u\t%u\t%s\t%s\t%s\t%s\t\n", c->name, c->carriers ? c->carriers : CARRIERS_0 | CARRIERS_POOL,
+           c->callers ? c->callers : HOST, c->seconds ? c->seconds : 30, or_empty(c->gate), or_empty(c->not_emulated),
            or_empty(c->dies), or_empty(c->prints));
 }
 

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -42,7 +43,7 @@ func command(ctx context.Context, program string, arguments ...string) *exec.Cmd
 	return exec.CommandContext(ctx, words[0], words[1:]...)
 }
 
-// listTrials expands the lines that list_cases in harness/main.c prints.
+// listTrials expands the lines that list_cases in harness/main.c prints. A field may hold a newline.
 func listTrials(program string) ([]trial, error) {
 	list := command(context.Background(), program)
 	list.Stderr = os.Stderr
@@ -51,8 +52,10 @@ func listTrials(program string) ([]trial, error) {
 		return nil, err
 	}
 	var trials []trial
-	for line := range strings.Lines(string(listing)) {
-		row := strings.Split(strings.TrimSuffix(line, "\n"), "\t")
+	for row := range slices.Chunk(strings.Split(string(listing), "\t"), 8) {
+		if len(row) < 8 {
+			break // the last line's end
+		}
 		var carrierSet, callerSet, seconds uint
 		if _, err := fmt.Sscan(strings.Join(row[1:4], " "), &carrierSet, &callerSet, &seconds); err != nil {
 			return nil, err
@@ -63,7 +66,7 @@ func listTrials(program string) ([]trial, error) {
 		for carriers := 0; carrierSet>>carriers != 0; carriers++ {
 			for bit, caller := range callers {
 				if carrierSet>>carriers&1 != 0 && callerSet>>bit&1 != 0 {
-					trials = append(trials, trial{program, row[0], caller, carriers,
+					trials = append(trials, trial{program, strings.TrimSpace(row[0]), caller, carriers,
 						time.Duration(seconds) * time.Second, row[5], row[6], row[7]})
 				}
 			}
