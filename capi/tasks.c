@@ -54,7 +54,8 @@ fern_status fern_scope_close(fern_scope scope, fern_value *code) {
 void fern_scope_abandon(fern_scope *scope) {
   if (!scope || !scope->id) return;
   fern_scope_cancel(*scope);
-  if (fern_scope_close(*scope, NULL) == FERN_THROWN) gate(OP_REPORT_CAUGHT);
+  fern_status status = fern_scope_close(*scope, NULL);
+  if (status == FERN_THROWN || status == FERN_MISNESTED) gate(OP_REPORT_CAUGHT);
   scope->id = 0;
 }
 

@@ -21,8 +21,11 @@ func (c *Carrier) passOn(t *Task) bool {
 		p := &c.pace
 		count = max(1, min(p.handOverSize/4, maxHandOver, c.fresh.length.Load()/(2*size)))
 		load, p.handOverSize = ^uint32(0), p.handOverSize+count
-	} else if load == 0 || t.state&placed != 0 {
+	} else if load == 0 {
 		return false
+	} else if t.state&placed != 0 {
+		// Placements race. Only an empty peer, which will not pass it on, is worth another move.
+		load = 1
 	}
 	peer := c.lighterPeer(load, size)
 	if peer == nil {

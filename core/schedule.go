@@ -146,7 +146,7 @@ func (c *Carrier) tick() {
 	if !c.loop.Quiet() {
 		c.loop.Check()
 	}
-	if pool.offerCount.Load() > c.offered.Load() && c.is(pooled) && !c.hasUnstarted() {
+	if pool.offerCount.Load() > c.offered.Load() && c.is(pooled) {
 		c.rescue()
 	}
 	if p.ticks%ticksPerTidy == 0 {

@@ -174,7 +174,7 @@ func goOnClosing(c *Carrier, f *Fiber) *Fiber {
 	if code == status.Thrown {
 		store(f.out, s.code)
 	}
-	if code == status.Thrown || s.throws.first != nil {
+	if code == status.Thrown || s.misnested {
 		f.catch(s.throws.first)
 	}
 	if s.misnested {

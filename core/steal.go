@@ -189,7 +189,8 @@ func (c *Carrier) stealRipe(now int64) (stole, unripe bool) {
 			unripe = true
 			continue
 		}
-		if victim.is(pooled) && c.live.Load() >= victim.live.Load()+length {
+		// On a tie, the victim's running task is the likeliest to be waiting for the rest.
+		if live := c.live.Load(); live > 0 && victim.is(pooled) && live+1 >= victim.live.Load()+length {
 			if age < patientAge {
 				continue
 			}
@@ -237,10 +238,10 @@ func (c *Carrier) rescue() {
 		case length == 0 && age > quietAge:
 			c.endOffer(victim)
 		case length == 0:
-		case !victim.is(pooled) && age > ripeAge:
+		case !victim.is(pooled) && (age > overdueAge || age > ripeAge && !c.hasUnstarted()):
 			c.rob(victim, min(stealBatch, (length+1)/2), 0)
 			return
-		case age > overdueAge && victim.idling.Load() == 0:
+		case age > overdueAge && victim.idling.Load() == 0 && !c.hasUnstarted():
 			c.rob(victim, 1, placed)
 			return
 		}

@@ -40,7 +40,7 @@ type taskState uint16
 const (
 	queued    taskState = 1 << iota // in its home's fresh queue, or its bound one
 	stays                           // in the bound queue, if queued
-	placed                          // moved for balance once, and not to be again
+	placed                          // moved for balance, and not to be again but to an empty carrier
 	cancelled                       //
 	joined                          // an await or a race has claimed the outcome
 	detached                        // the handle is given up

@@ -360,4 +360,14 @@ func (c *Carrier) Sleep(duration int64) *Fiber {
 	return c.next()
 }
 
-func (c *Carrier) Interrupted() *Fiber { return c.fail(c.Current.interruption()) }
+// Interrupted first lets the thread's parked fibers see their deadlines and pokes. One of them may be
+// awaiting the caller, which is not going to wait, and has a cancellation to pass on.
+func (c *Carrier) Interrupted() *Fiber {
+	if !c.loop.Quiet() {
+		c.loop.Check()
+	}
+	if c.hasNews() {
+		c.readNews()
+	}
+	return c.fail(c.Current.interruption())
+}

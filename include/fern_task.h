@@ -111,7 +111,8 @@ typedef struct {
    * until fn returns. Up to FERN_INLINE_ARG_SIZE bytes need no allocation. */
   size_t arg_size;
   /* Called with what fn would have got, if the spawn succeeded but fn never runs because there was
-   * no memory for a stack. After a failed spawn the argument is still the caller's. */
+   * no memory for a stack. After a failed spawn the argument is still the caller's. For a detached
+   * task that a host could not start, the call comes by that host's next detach, shutdown or exit. */
   fern_drop_fn drop_arg;
   /* Called with a result that nobody takes: a detached task's, or a race loser's. Not for a throw. */
   fern_drop_value_fn drop_result;
@@ -266,7 +267,7 @@ fern_mutex fern_mutex_new(void);
 fern_status fern_mutex_lock(fern_mutex mutex);
 /* -EAGAIN if it is held. */
 fern_status fern_mutex_try_lock(fern_mutex mutex);
-/* -EPERM unless the caller holds it. */
+/* -EPERM unless the caller holds it. A task or thread that ends holding it unlocks it, with a message. */
 fern_status fern_mutex_unlock(fern_mutex mutex);
 fern_status fern_mutex_free(fern_mutex mutex);
 
@@ -321,7 +322,7 @@ typedef struct {
 } fern_case;
 /* WAITS until one case can go ahead, and performs that one alone. Among those that are ready, each
  * has the same chance. *chosen is its index, and the status is its own: FERN_OK, FERN_CLOSED,
- * FERN_BAD_HANDLE and so on. Where no case took effect, *chosen is -1. */
+ * FERN_BAD_HANDLE and so on. Where no case took effect, *chosen is -1. chosen may be NULL. */
 fern_status fern_choose(const fern_case *cases, size_t count, int64_t *chosen);
 /* The same, with -EAGAIN if no case is ready. */
 fern_status fern_try_choose(const fern_case *cases, size_t count, int64_t *chosen);

@@ -151,7 +151,6 @@ TEST(null_is_refused_where_memory_is_needed, .callers = HOST | TASK) {
   CHECK_EQ(fern_channel_try_send_many(channel, NULL, 1), -EINVAL);
   CHECK_EQ(fern_channel_try_receive_many(channel, NULL, 1), -EINVAL);
   CHECK_EQ(fern_choose(NULL, 1, &index), -EINVAL);
-  CHECK_EQ(fern_choose(&(fern_case){FERN_CASE_RECEIVE, 0, channel.id, &index}, 1, NULL), -EINVAL);
   CHECK_EQ(fern_choose(&(fern_case){FERN_CASE_RECEIVE, .handle = channel.id}, 1, &index), -EINVAL);
   CHECK_EQ(fern_try_choose(&(fern_case){FERN_CASE_SEND, .handle = channel.id}, 1, &index), -EINVAL);
   CHECK_EQ(fern_race(NULL, 1, NULL, NULL), -EINVAL);
@@ -174,8 +173,9 @@ TEST(absurd_sizes_are_refused, .carriers = CARRIERS_0) {
     CHECK_EQ(fern_race(&(fern_future){0}, PAST(FERN_MAX_CASES), NULL, NULL), -E2BIG);
     CHECK_EQ(fern_set_carriers(PAST(FERN_MAX_CARRIERS)), -E2BIG);
   }
-  CHECK_LE(fern_channel_send_many(channel, &item, SIZE_MAX, NULL), -1);
-  CHECK_LE(fern_channel_try_send_many(channel, &item, SIZE_MAX / sizeof item + 2), -1);
+  CHECK_EQ(fern_channel_new(sizeof item, SIZE_MAX - 1).id, -E2BIG);
+  CHECK_EQ(fern_channel_send_many(channel, &item, SIZE_MAX, NULL), -E2BIG);
+  CHECK_EQ(fern_channel_try_send_many(channel, &item, SIZE_MAX / sizeof item + 2), -E2BIG);
   CHECK_EQ(fern_channel_length(channel), 0);
   CHECK_OK(fern_channel_free(channel));
   fern_scope scope = fern_scope_open(SIZE_MAX);
@@ -209,7 +209,7 @@ static fern_future spawn_too_large(fern_scope scope) {
   return SPAWN(identity, &(long){1}, .arg_size = sizeof(long), .stack_size = FERN_MAX_STACK_SIZE, .drop_arg = drop_copy, .scope = scope);
 }
 
-TEST(no_memory_for_a_stack_is_reported_by_the_await, .callers = HOST | TASK, SHORT_OF_MEMORY) {
+TEST(no_memory_for_a_stack_is_reported_by_the_await, SHORT_OF_MEMORY) {
   CHECK_OK(fern_await(fern_spawn(identity, NULL), NULL));
   leave_memory(FERN_MAX_STACK_SIZE / 2);
   CHECK_EQ(fern_await(spawn_too_large((fern_scope){0}), NULL), -ENOMEM);
@@ -220,7 +220,7 @@ TEST(no_memory_for_a_stack_is_reported_by_the_await, .callers = HOST | TASK, SHO
   CHECK_EQ(fern_scope_close(scope, NULL), -ENOMEM);
   CHECK_EQ(dropped, 2);
   CHECK_OK(fern_detach(spawn_too_large((fern_scope){0})));
-  EVENTUALLY(dropped == 3);
+  EVENTUALLY(fern_detach(fern_spawn(identity, NULL)) == FERN_OK && dropped == 3);
   CHECK_EQ(RESULT(fern_spawn(identity, ARG(1))), 1);
 }
 

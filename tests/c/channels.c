@@ -68,7 +68,7 @@ TEST(a_bounded_channel_holds_exactly_its_capacity, .carriers = CARRIERS_0) {
 }
 
 TEST(a_huge_capacity_costs_only_what_it_holds, .carriers = CARRIERS_0) {
-  fern_channel channel = fern_channel_new(sizeof(long), SIZE_MAX - 1);
+  fern_channel channel = fern_channel_new(sizeof(long), (size_t)1 << 50);
   CHECK_OK(send_seven(ARG(channel.id)));
   CHECK_EQ(receive_long(ARG(channel.id)), 7);
   CHECK_OK(fern_channel_free(channel));

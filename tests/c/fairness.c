@@ -23,12 +23,13 @@ static void choose_the_event(void) {
   CHECK_OK(fern_choose(&(fern_case){.kind = FERN_CASE_EVENT, .handle = set_event.id}, 1, &(int64_t){0}));
 }
 static void await_a_child(void) { CHECK_OK(fern_await(SPAWN(identity, NULL, .flags = FERN_STAY), NULL)); }
+static void await_a_named_child(void) { CHECK_OK(fern_await(SPAWN(identity, NULL, .name = "child"), NULL)); }
 static void close_a_scope(void) { CHECK_OK(fern_scope_close(fern_scope_open(0), NULL)); }
 static void yield(void) { CHECK_OK(fern_yield()); }
 
 static void run_each_busy_loop_beside(fern_future (*start_neighbour)(void)) {
   void (*const loops[])(void) = {pass_an_item,     pass_several,  take_the_mutex, take_a_permit, see_the_event,
-                                 choose_the_event, await_a_child, close_a_scope,  yield};
+                                 choose_the_event, await_a_child, close_a_scope,  yield,         await_a_named_child};
   channel = fern_channel_new(0, FERN_UNBOUNDED);
   mutex = fern_mutex_new();
   semaphore = fern_semaphore_new(1);

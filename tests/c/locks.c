@@ -60,14 +60,14 @@ TEST(a_mutex_knows_its_holder, .callers = HOST | TASK) {
   CHECK_OK(fern_mutex_free(mutex));
 }
 
-TEST(a_later_task_does_not_inherit_a_dead_ones_mutex, .carriers = CARRIERS_0) {
-  mutex = fern_mutex_new();
-  CHECK_OK(RESULT(fern_spawn(try_lock, NULL)));
-  CHECK_EQ(RESULT(fern_spawn(unlock, NULL)), -EPERM);
+static fern_value end_while_holding(void *unused) { return try_lock(unused) + (sleep_forever(NULL) - FERN_CANCELLED); }
+TEST(a_holder_that_ends_unlocks, .prints = "ended while holding a mutex") {
   mutex = fern_mutex_new();
   CHECK_OK(on_another_host(try_lock, NULL));
-  CHECK_EQ(on_another_host(unlock, NULL), -EPERM);
-  exit(0); /* nobody can free those two */
+  fern_future holder = parked(end_while_holding, NULL), waiter = parked(lock_and_unlock, ARG(mutex.id));
+  CHECK_OK(fern_cancel(holder));
+  CHECK_OK(RESULT(holder) + RESULT(waiter));
+  CHECK_OK(fern_mutex_free(mutex));
 }
 
 static atomic_long turns;
@@ -142,8 +142,7 @@ TEST(a_semaphore_neither_gains_nor_loses_permits) {
 
 TEST(permits_do_not_wrap, .carriers = CARRIERS_0) {
   semaphore = fern_semaphore_new(SIZE_MAX);
-  if (fern_handle_status(semaphore.id) == -E2BIG) return;
-  fern_semaphore_release(semaphore);
+  CHECK_EQ(fern_semaphore_release(semaphore), -EOVERFLOW);
   CHECK_OK(fern_semaphore_try_acquire(semaphore));
   CHECK_OK(fern_semaphore_free(semaphore));
 }

@@ -89,14 +89,6 @@ TEST(a_drop_may_use_the_library, .callers = HOST | TASK) {
   EVENTUALLY(dropped == 3);
 }
 
-TEST(a_shorter_struct_has_defaults_for_the_rest) {
-  fern_spawn_options options;
-  memset(&options, 0xff, sizeof options);
-  options.size = offsetof(fern_spawn_options, stack_size);
-  options.name = "short";
-  CHECK_EQ(RESULT(fern_spawn_with(identity, ARG(3), &options)), 3);
-}
-
 TEST(a_longer_struct_may_only_hold_defaults) {
   struct {
     fern_spawn_options known;

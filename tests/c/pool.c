@@ -3,6 +3,7 @@
 
 #include <sched.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 TEST(the_pool_starts_at_the_first_spawn) {
   int64_t carriers = atoi(getenv("FERN_CARRIERS"));
@@ -33,15 +34,15 @@ TEST(the_default_follows_the_affinity_mask, .carriers = CARRIERS_0) {
   CHECK_EQ(fern_carriers(), 1);
 }
 
-TEST(a_bad_variable_is_an_error, .carriers = CARRIERS_0) {
-  const char *values[] = {"many", "-1", "2x", "1025", "99999999999999999999999"};
-  for (size_t i = 0; i < COUNT(values); i++) {
-    CHECK_OK(setenv("FERN_CARRIERS", values[i], 1));
-    CHECK_LE(fern_carriers(), -1);
-    CHECK_EQ(fern_await(fern_spawn(identity, NULL), NULL), fern_carriers());
-  }
-  CHECK_OK(fern_set_carriers(1));
+static void check_ignored(const char *value) {
+  CHECK_OK(setenv("FERN_CARRIERS", value, 1));
   CHECK_EQ(RESULT(fern_spawn(identity, ARG(1))), 1);
+  CHECK_GE(fern_carriers(), 1);
+  CHECK_LE(fern_carriers(), sysconf(_SC_NPROCESSORS_ONLN));
+}
+TEST(a_variable_that_is_no_number_is_reported, .carriers = CARRIERS_0, .prints = "FERN_CARRIERS is \"0x\"") { check_ignored("0x"); }
+TEST(a_variable_that_is_too_large_is_reported, .carriers = CARRIERS_0, .prints = "a number from 0 to 1024") {
+  check_ignored("18446744073709551616");
 }
 
 TEST(no_carriers_means_no_threads, .carriers = CARRIERS_0, .gate = "direct", .not_emulated = "qemu has threads of its own") {
@@ -86,6 +87,22 @@ TEST(no_task_waits_while_a_carrier_sleeps, .carriers = CARRIERS_4, .callers = HO
     for (size_t i = 0; i < COUNT(tasks); i++) CHECK_OK(RESULT(tasks[i]));
     if (round % 2) hold_thread(A_MOMENT);
   }
+}
+
+static fern_value keep_a_backlog(void *unused) {
+  fern_future next = fern_spawn(identity, unused);
+  while (fern_interrupted() == FERN_OK) {
+    fern_future task = next;
+    next = fern_spawn(identity, NULL);
+    CHECK_OK(fern_await(fern_spawn(identity, NULL), NULL) + fern_await(task, NULL));
+  }
+  return fern_await(next, NULL);
+}
+TEST(a_carrier_with_a_backlog_still_serves_a_host, .carriers = CARRIERS_1) {
+  fern_future busy = fern_spawn(keep_a_backlog, NULL);
+  spawn_and_compute();
+  CHECK_OK(fern_cancel(busy));
+  CHECK_OK(RESULT(busy));
 }
 
 static atomic_long started;

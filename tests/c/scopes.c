@@ -346,19 +346,24 @@ TEST(break_and_continue_end_the_block) {
   }
 }
 
-static void return_from_a_block(fern_status *child) {
+static void return_from_a_block(fern_status *child, bool misnested) {
   fern_outcome outcome;
   FERN_CONCURRENT(scope, &outcome) {
     CHECK_OK(fern_scope_spawn(scope, end_slowly, child));
     CHECK_OK(fern_scope_spawn(scope, throw_when_cancelled, ARG(31415)));
+    if (misnested) CHECK_OK(fern_timeout_push(AN_HOUR));
     return;
   }
 }
-TEST(return_cancels_the_block_and_prints_its_throws, .callers = HOST | TASK, .prints = "31415") {
-  fern_status child = FERN_OK;
-  return_from_a_block(&child);
-  CHECK_EQ(child, FERN_CANCELLED);
-  CHECK_OK(fern_yield());
+TEST(return_cancels_the_block_and_prints_its_throws, .callers = HOST | TASK) {
+  for (int misnested = 0; misnested < 2; misnested++) {
+    fern_status child = FERN_OK;
+    test_capture_begin();
+    return_from_a_block(&child, misnested);
+    CHECK_CONTAINS(test_capture_end(), "threw 31415");
+    CHECK_EQ(child, FERN_CANCELLED);
+    CHECK_OK(fern_yield());
+  }
 }
 
 TEST(a_huge_scope_is_cancelled, .carriers = CARRIERS_4, .gate = "direct", .not_emulated = "qemu takes minutes over so many mappings") {

@@ -17,7 +17,7 @@ enum { KIB = 1 << 10, MIB = 1 << 20 };
 /* Touches this many bytes of stack, and returns an address near its top. */
 static __attribute__((noinline)) fern_value use_stack(void *bytes) {
   volatile char *frame = alloca(NUMBER(bytes));
-  for (long i = NUMBER(bytes) - 1; i >= 0; i -= 512) frame[i] = 1;
+  for (long i = NUMBER(bytes) - 1; i >= 0; i -= 16) frame[i] = 1;
   return (fern_value)__builtin_frame_address(0);
 }
 

@@ -194,6 +194,22 @@ TEST(a_computation_sees_its_cancellation, .carriers = CARRIERS_POOL) {
   CHECK_EQ(RESULT(task), FERN_CANCELLED);
 }
 
+static fern_value await_a_computation(void *started) { return RESULT(fern_spawn(compute_until_interrupted, started)); }
+static fern_value await_that_awaiter(void *started) { return RESULT(fern_spawn(await_a_computation, started)); }
+TEST(a_computation_sees_its_awaiters_deadline, .callers = HOST | TASK) {
+  CHECK_OK(fern_timeout_push(A_MOMENT));
+  CHECK_EQ(await_that_awaiter(&(atomic_long){0}), FERN_CANCELLED);
+  CHECK_OK(fern_deadline_pop());
+}
+
+TEST(a_computation_sees_its_awaiters_cancellation, .carriers = CARRIERS_POOL) {
+  atomic_long started = 0;
+  fern_future awaiter = fern_spawn(await_that_awaiter, &started);
+  HOLD_THREAD_UNTIL(started);
+  CHECK_OK(fern_cancel(awaiter));
+  CHECK_EQ(RESULT(awaiter), FERN_CANCELLED);
+}
+
 static fern_value await_a_slow_ender(void *unused) {
   (void)unused;
   fern_status child = FERN_OK;
@@ -350,8 +366,7 @@ TEST(counters_follow_a_task) {
 }
 
 TEST(counters_fit_the_callers_struct, .carriers = CARRIERS_0) {
-  fern_counters shorter = {.size = offsetof(fern_counters, stacks), .tasks = 99, .stacks = 99};
-  CHECK_OK(fern_read_counters(&shorter));
-  CHECK_EQ(shorter.tasks, 0);
+  fern_counters shorter = {.size = offsetof(fern_counters, stacks), .stacks = 99};
+  CHECK_EQ(fern_read_counters(&shorter), -EINVAL);
   CHECK_EQ(shorter.stacks, 99);
 }
