@@ -16,7 +16,7 @@ test-extra: test-c-extra
 
 test-c: $(CTEST_PROGRAMS) $(CTEST_RUNNER) $(LIB) $(if $(filter examples,$(CTEST_NAMES)),examples)
 	@$(CTEST_RUNNER) -gate '$(GATE)' -emulator '$(RUN)' -out '$(abspath $(OUT))' \
-		-filter '$(value FILTER)' -repeat $(or $(REPEAT),1) $(CTEST_PROGRAMS)
+		-filter '$(value FILTER)' -repeat $(or $(REPEAT),1) -slow $(or $(SLOW),5s) $(CTEST_PROGRAMS)
 
 test-c-gates:
 	$(MAKE) test-c GATE=direct

@@ -136,12 +136,14 @@ static long most_on_one_thread(int workers, bool one_by_one) {
 }
 
 TEST(one_worker_for_each_carrier_is_spread, .carriers = CARRIERS_4) { CHECK_EQ(most_on_one_thread(4, false), 1); }
-TEST(workers_of_a_task_are_spread, .carriers = CARRIERS_4, .callers = TASK) { CHECK_LE(most_on_one_thread(4, false), 2); }
+
+/* Peers take over the share of a carrier that the OS keeps off the processor, so these may try again. */
+TEST(workers_of_a_task_are_spread, .carriers = CARRIERS_4, .callers = TASK) { EVENTUALLY(most_on_one_thread(4, false) == 1); }
 TEST(a_burst_of_long_lived_tasks_is_spread, .carriers = CARRIERS_4, .callers = HOST | TASK) {
-  CHECK_LE(most_on_one_thread(1000, false), 400);
+  EVENTUALLY(most_on_one_thread(test_rounds(1000), false) <= test_rounds(400));
 }
 TEST(tasks_from_an_accept_loop_are_spread, .carriers = CARRIERS_4, .callers = HOST | TASK) {
-  CHECK_LE(most_on_one_thread(200, true), 80);
+  EVENTUALLY(most_on_one_thread(200, true) <= 60);
 }
 
 static fern_value leave_a_task(void *future) {

@@ -6,7 +6,7 @@
  *   TEST(a_result_arrives) { CHECK_OK(fern_await(fern_spawn(body, NULL), NULL)); }
  *   TEST(a_peer_steals, .carriers = CARRIERS_4, .callers = HOST | TASK) { ... }
  *
- * make test-c [ONLY="channels locks"] [FILTER=regexp] [REPEAT=n] [GATE=cgo] [ARCH=arm64] [FERN_POLLER=poll]
+ * make test-c [ONLY="channels locks"] [FILTER=regexp] [REPEAT=n] [SLOW=100ms] [GATE=cgo] [ARCH=arm64] [FERN_POLLER=poll]
  * To debug one case: FERN_CARRIERS=4 gdb --args build/tests/c/channels CASE [task]
  */
 #ifndef HARNESS_H
