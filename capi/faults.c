@@ -12,7 +12,7 @@
 
 HIDDEN extern const char gate_no_goroutine[];
 
-enum { SIGNAL_STACK_SIZE = 256 << 10, MOST_FRAMES = 32 };
+enum { SIGNAL_STACK_SIZE = 256 << 10, MOST_FRAMES = 32, CORE_DEPTH = 64 << 10, NIL_SIZE = 4096 };
 
 static struct sigaction earlier;
 static __thread char *signal_stack __attribute__((tls_model("initial-exec")));
@@ -48,8 +48,8 @@ static void print_line(const char *prefix, uintptr_t pc) {
 }
 
 /* Every panic and allocation reads a nil field of the stand-in goroutine, so each ends up here. */
-static void report_bug(struct registers r, const struct carrier *carrier) {
-  print_line("fern: internal error in the core, at ", r.pc);
+static void report_bug(struct registers r, const struct carrier *carrier, bool is_nil) {
+  print_line(is_nil ? "fern: internal error in the core, at " : "fern: a bad pointer has reached the core, at ", r.pc);
   uintptr_t *frame = r.frame;
   for (int i = 0; i < MOST_FRAMES && (uintptr_t)(frame + 1) >= r.sp && (uintptr_t)frame < carrier->host.saved[0]; i++) {
     print_line("  called from ", frame[1] - 1);
@@ -58,6 +58,14 @@ static void report_bug(struct registers r, const struct carrier *carrier) {
 }
 
 static bool hit_guard(const struct context *task, uintptr_t address) { return task->low && task->low - 1 - address < GUARD_SIZE; }
+
+/* A task starts with the core's registers, so the stand-in alone proves nothing. The core runs on the
+ * thread's own stack, just below the frame that the host saved. */
+static bool in_core(struct registers r, const struct carrier *carrier) {
+  const struct context *task = carrier->current;
+  return r.goroutine == (uintptr_t)gate_no_goroutine && carrier->host.saved[0] - r.sp < CORE_DEPTH &&
+         r.sp - task->low >= task->high - task->low;
+}
 
 static void pass_on(int number, siginfo_t *info, void *context) {
   struct sigaction action = earlier;
@@ -90,8 +98,10 @@ static void on_fault(int number, siginfo_t *info, void *context) {
       gate_enter(OP_REPORT_OVERFLOW);
       abort();
     }
-    if (r.goroutine == (uintptr_t)gate_no_goroutine) {
-      report_bug(r, carrier);
+    /* The core copies items in the program's memory, whose faults the program may be there to mend. */
+    bool is_nil = address < NIL_SIZE, is_handled = earlier.sa_handler != SIG_DFL && earlier.sa_handler != SIG_IGN;
+    if (in_core(r, carrier) && (is_nil || !is_handled)) {
+      report_bug(r, carrier, is_nil);
       abort();
     }
   }
