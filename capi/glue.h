@@ -29,7 +29,7 @@ struct glue {
   void *thunk, *clock_gettime, *calloc, *free, *getenv, *relax, *status_text, *start_thread, *join_thread,
       *watch_stacks, *describe_code;
   uintptr_t page_size;
-  void *getaddrinfo, *freeaddrinfo, *sigaction;
+  void *getaddrinfo, *freeaddrinfo, *sigaction, *inet_pton, *inet_ntop, *look_up;
 };
 
 /* core.Errand. */
@@ -41,6 +41,7 @@ struct errand {
 struct gate_thread {
   struct carrier *fast; /* NULL sends every call by way of gate_detour */
   struct carrier *carrier;
+  bool embedded; /* fern_loop_fd has been called */
 };
 HIDDEN extern __thread struct gate_thread gate_thread __attribute__((tls_model("initial-exec")));
 
@@ -59,6 +60,9 @@ HIDDEN void end_forked_child(void);
 
 /* Calls the drops that the last op has left for the caller. */
 HIDDEN void run_errands(void);
+
+/* The body of a job that resolves a name. */
+HIDDEN fern_value look_up(void *lookup);
 
 HIDDEN fern_status watch_stacks(void);
 HIDDEN void unwatch_stacks(void);

@@ -1,12 +1,14 @@
 package main
 
 // #include "glue.h"
+// #include <signal.h>
 import "C"
 
 import (
 	"unsafe"
 
 	"ferntask/core"
+	"ferntask/core/address"
 	"ferntask/internal/status"
 	"ferntask/internal/sys"
 	"ferntask/stacks"
@@ -53,6 +55,9 @@ var (
 	_ = same{}[C.FERN_MAX_ITEM_SIZE-core.MaxItemSize]
 	_ = same{}[C.FERN_MAX_NESTING-core.MaxNesting]
 	_ = same{}[C.FERN_MAX_CASES-core.MaxCases]
+	_ = same{}[C.FERN_ADDRESS_SIZE-address.TextSize]
+	_ = same{}[C.sizeof_fern_slice-unsafe.Sizeof(sys.Slice{})]
+	_ = same{}[C.sizeof_struct_sigaction-unsafe.Sizeof(sys.SignalAction{})]
 	_ = same{}[C.FERN_STAY-core.Stay]
 	_ = same{}[C.FERN_READABLE-core.Readable]
 	_ = same{}[C.FERN_WRITABLE-core.Writable]

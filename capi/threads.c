@@ -1,6 +1,7 @@
 /* Gives each thread its carrier, and takes it back when the thread ends. */
 #include "glue.h"
 
+#include <arpa/inet.h>
 #include <errno.h>
 #include <netdb.h>
 #include <signal.h>
@@ -32,7 +33,7 @@ int64_t without_carrier(enum op op, const void *argument) {
 static void take_up(struct carrier *carrier) {
   carrier->errno_address = &errno;
   carrier->exceptions = __cxa_get_globals ? __cxa_get_globals() : no_exceptions;
-  gate_thread = (struct gate_thread){carrier, carrier};
+  gate_thread = (struct gate_thread){.fast = carrier, .carrier = carrier};
 }
 
 static void leave(void *carrier) {
@@ -85,6 +86,9 @@ static void initialise(void) {
       .getaddrinfo = getaddrinfo,
       .freeaddrinfo = freeaddrinfo,
       .sigaction = sigaction,
+      .inet_pton = inet_pton,
+      .inet_ntop = inet_ntop,
+      .look_up = look_up,
   };
   without_carrier(OP_INIT, &glue);
 }
@@ -105,13 +109,15 @@ static fern_status attach(void) {
   return -error;
 }
 
-/* The gate comes here on a thread's first call. */
+/* The gate comes here on a thread's first call, and on every call of one that is inside another event loop. */
 HIDDEN int64_t gate_detour(enum op op, uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e) {
   if (!gate_thread.carrier) {
     fern_status status = attach();
     if (status != FERN_OK) return op < FIRST_OP_WITHOUT_STATUS ? status : 0;
   }
-  return gate_enter(op, a, b, c, d, e);
+  int64_t result = gate_enter(op, a, b, c, d, e);
+  if (gate_thread.embedded && gate_thread.carrier->current == &gate_thread.carrier->host) gate_enter(OP_LEAVE_LOOP);
+  return result;
 }
 
 void run_errands(void) {

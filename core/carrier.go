@@ -86,6 +86,7 @@ type Carrier struct {
 	caches              caches
 	loop                reactor.Loop
 	message             message
+	io                  carrierIO
 
 	thread     uintptr  // of a pooled carrier or a helper
 	nextVacant *Carrier // guarded by lock.Depots
@@ -176,6 +177,7 @@ func (standIn *Carrier) Detach(c *Carrier) *Fiber {
 }
 
 func (c *Carrier) vacate() {
+	c.leaveIO()
 	c.releaseMemory()
 	c.Host.releaseMemory()
 	c.loop.Close()

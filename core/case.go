@@ -50,6 +50,8 @@ func (c *Carrier) attempt(k *Case, w *Waiter, how manner) (result int64, ready b
 		return c.attemptReceive(k, w, how)
 	case CaseDone:
 		return c.attemptDone(k.Handle, w, how)
+	case CaseSocket:
+		return c.attemptSocket(k, w, how)
 	case CaseLock:
 		return c.attemptLock(k.Handle, w, how)
 	case CaseAcquire:
@@ -99,7 +101,7 @@ func (c *Carrier) attemptAny(k *Case, w *caseWaiter, how manner) (result int64, 
 func (c *Carrier) attemptFD(k *Case, w *caseWaiter, how manner) int32 {
 	fd := int32(k.Handle)
 	switch {
-	case k.Events == 0 || k.Events&^(Readable|Writable) != 0:
+	case !validEvents(k.Events):
 		return int32(status.Invalid)
 	case fd < 0 || handle.ID(fd) != k.Handle:
 		return int32(status.BadFD)

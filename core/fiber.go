@@ -59,6 +59,8 @@ type Fiber struct {
 	choice   *choice
 	race     *race
 	spawning *Task // not yet open, while its spawn waits for room in a scope
+	exchange exchange
+	foreign  reactor.Watch // of fern_wait_fd
 }
 
 // A continuation gives the fiber to run: f, or another that it has started. Nil if f parked again.

@@ -74,6 +74,7 @@ func (c *Carrier) outliveOthers() {
 	}
 	c.forgetThreads()
 	c.dropGoneWaiters()
+	c.mendSockets()
 	// No waiter in a queue is gone now, so waits may end.
 	if c.inbox.Load() != nil {
 		c.drainInbox()

@@ -48,6 +48,11 @@ func (c *Carrier) Yield() *Fiber {
 	if code := f.interruption(); code != status.OK {
 		return c.refuse(f, code)
 	}
+	return c.turn(f)
+}
+
+// turn puts f behind everything that can run on this thread.
+func (c *Carrier) turn(f *Fiber) *Fiber {
 	f.Result = int64(status.OK)
 	if c.hasNews() {
 		c.readNews()

@@ -96,7 +96,7 @@ func (c *Carrier) endShutdown(f *Fiber, code status.Code) {
 		c.releaseMemory()
 		destroyGoneStacks()
 		tasks.Trim()
-		if c.loop.Quiet() {
+		if c.loop.Quiet() && !c.io.beacon.IsOpen() {
 			c.loop.Close()
 		}
 	}

@@ -12,6 +12,7 @@ var (
 	events     handle.Table[event]
 	conditions handle.Table[condition]
 	localKeys  handle.Table[localKey]
+	sockets    handle.Table[socket]
 )
 
 // caches are a carrier's closed records.
@@ -24,6 +25,7 @@ type caches struct {
 	events     handle.Cache[event]
 	conditions handle.Cache[condition]
 	localKeys  handle.Cache[localKey]
+	sockets    handle.Cache[socket]
 }
 
 func (k *caches) flush() {
@@ -35,14 +37,15 @@ func (k *caches) flush() {
 	events.Flush(&k.events)
 	conditions.Flush(&k.conditions)
 	localKeys.Flush(&k.localKeys)
+	sockets.Flush(&k.sockets)
 }
 
 func openHandles() int {
-	n := tasks.Lent() + channels.Lent() + scopes.Lent() + mutexes.Lent()
+	n := tasks.Lent() + channels.Lent() + scopes.Lent() + mutexes.Lent() + sockets.Lent()
 	n += semaphores.Lent() + events.Lent() + conditions.Lent() + localKeys.Lent()
 	for c := range eachCarrier {
 		k := &c.caches
-		n -= k.tasks.Count() + k.channels.Count() + k.scopes.Count() + k.mutexes.Count()
+		n -= k.tasks.Count() + k.channels.Count() + k.scopes.Count() + k.mutexes.Count() + k.sockets.Count()
 		n -= k.semaphores.Count() + k.events.Count() + k.conditions.Count() + k.localKeys.Count()
 	}
 	return max(n, 0)

@@ -35,6 +35,11 @@ const (
 	closingScope
 	awaitingRoom
 	blocking
+	reading
+	writing
+	accepting
+	connecting
+	awaitingDescriptor
 	serving
 	leaving
 	shuttingDown

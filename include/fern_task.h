@@ -449,6 +449,8 @@ fern_status fern_batch_end(fern_reactor reactor);
 fern_socket fern_listen(const char *address);
 /* Tries a name's addresses as RFC 8305 (Happy Eyeballs) describes, and closes the losers. */
 fern_socket fern_connect(const char *address);
+/* Out of descriptors it gives -EMFILE or -ENFILE, and the next wait on the listener lasts some
+ * milliseconds, so a loop that tries again does not spin. */
 fern_socket fern_accept(fern_socket listener);
 /* Datagram sockets: UDP, or Unix. A connected one works with read and write. */
 fern_socket fern_datagram_bind(const char *address);
@@ -464,7 +466,8 @@ fern_status fern_socket_read(fern_socket socket, void *buffer, size_t capacity, 
 fern_status fern_socket_write(fern_socket socket, const void *bytes, size_t size, size_t *moved);
 typedef struct { const void *bytes; size_t size; } fern_slice; /* laid out as struct iovec */
 fern_status fern_socket_write_slices(fern_socket socket, const fern_slice *slices, size_t count, size_t *moved);
-/* WAIT to move one datagram. `to` is numeric. `from` has FERN_ADDRESS_SIZE bytes, or is NULL. */
+/* WAIT to move one datagram. `to` is numeric. `from` has FERN_ADDRESS_SIZE bytes, or is NULL.
+ * A datagram that does not fit fills the buffer, loses the rest and gives -EMSGSIZE, in a read too. */
 fern_status fern_socket_send_to(fern_socket socket, const void *bytes, size_t size, const char *to);
 fern_status fern_socket_receive_from(fern_socket socket, void *buffer, size_t capacity, size_t *moved, char *from);
 
@@ -517,7 +520,8 @@ int fern_signals_wait(fern_socket signals);
 /* ==== Inside another event loop ==== */
 
 /* A descriptor, owned by the library, that is readable whenever the calling thread has work for
- * fern_loop_turn. Returns it, or a status. */
+ * fern_loop_turn. Returns it, or a status: FERN_WRONG_THREAD on one of the library's threads.
+ * It lasts as long as the thread. A forked child must ask again. */
 int fern_loop_fd(void);
 /* Gives this thread's ready tasks a turn, and completes its reactors' due tokens. It never blocks. */
 fern_status fern_loop_turn(void);

@@ -48,6 +48,16 @@ func (p *epollPoller) modify(fd int32, events uint32, cookie uint64) status.Code
 	return closedIfFailed(p.epoll.Control(unix.EPOLL_CTL_MOD, fd, toLinux(events)|unix.EPOLLONESHOT, cookie))
 }
 
+func (p *epollPoller) subscribe(fd int32, events uint32, cookie uint64, again bool) status.Code {
+	wanted := toLinux(events) | unix.EPOLLET | unix.EPOLLRDHUP | unix.EPOLLPRI
+	if !again {
+		if code := p.epoll.Control(unix.EPOLL_CTL_ADD, fd, wanted, cookie); code != -status.Code(unix.EEXIST) {
+			return code
+		}
+	}
+	return p.epoll.Control(unix.EPOLL_CTL_MOD, fd, wanted, cookie)
+}
+
 func (p *epollPoller) remove(fd int32) status.Code {
 	return closedIfFailed(p.epoll.Control(unix.EPOLL_CTL_DEL, fd, 0, 0))
 }
@@ -68,6 +78,9 @@ func (p *epollPoller) wait(timeout int64) ([]event, status.Code) {
 	events := p.events[:max(n, 0)]
 	for i := range events {
 		events[i] = event{sys.EpollCookie(&p.raw[i]), fromLinux(p.raw[i].Events)}
+		if p.raw[i].Events&(unix.EPOLLRDHUP|unix.EPOLLPRI|unix.EPOLLERR|unix.EPOLLHUP) != 0 {
+			events[i].events |= Doubtful
+		}
 	}
 	return events, status.OK
 }

@@ -24,6 +24,8 @@ type Loop struct {
 	lastPoll int64
 	wheel    wheel
 
+	subscriptions subscriptions
+
 	// Shared with other threads, and so kept away from the fields above.
 	state  atomics.Uint32
 	wakers atomics.Uint32
@@ -45,9 +47,11 @@ const (
 )
 
 // Quiet reports that no timer is armed and nothing is watched.
-func (l *Loop) Quiet() bool { return l.wheel.count|l.watches.count == 0 }
+func (l *Loop) Quiet() bool { return l.wheel.count|l.awaited() == 0 }
 
-func (l *Loop) polling() bool { return l.watches.count > 0 && l.poller != nil }
+func (l *Loop) awaited() int { return l.watches.count + l.subscriptions.count }
+
+func (l *Loop) polling() bool { return l.awaited() > 0 && l.poller != nil }
 
 // Arm makes t expire at when, on the clock of sys.Now, in place of any earlier deadline.
 func (l *Loop) Arm(t *Timer, when int64) {
@@ -72,7 +76,7 @@ func (l *Loop) Check() { l.look(pollInterval) }
 func (l *Loop) Poll() { l.look(0) }
 
 func (l *Loop) look(interval int64) {
-	if l.watches.count == 0 && (l.wheel.count == 0 || l.wheel.earliest > sys.CoarseNow()+sys.CoarseLag) {
+	if l.awaited() == 0 && (l.wheel.count == 0 || l.wheel.earliest > sys.CoarseNow()+sys.CoarseLag) {
 		return
 	}
 	now := sys.Now()
@@ -99,7 +103,10 @@ func (l *Loop) ask(timeout int64) ([]event, status.Code) {
 func (l *Loop) dispatch(events []event, now int64) {
 	l.lastPoll = now
 	for _, e := range events {
-		if e.cookie&tagMask == watchTag {
+		switch e.cookie & tagMask {
+		case ownedTag:
+			l.noticeEdge(e)
+		case watchTag:
 			l.notice(e)
 		}
 	}
@@ -188,6 +195,7 @@ func (l *Loop) wake() {
 // Close gives back descriptors and memory. Watches that are still active get BadFD at the next
 // Check, Poll or Wait; timers stay armed.
 func (l *Loop) Close() {
+	l.demoteAll()
 	for fd := range l.watches.byFD {
 		l.settleAll(&l.watches.byFD[fd], status.BadFD)
 	}
@@ -204,6 +212,12 @@ func (l *Loop) AfterFork() {
 	l.state.Store(awake)
 	l.wakers.Store(0)
 	l.closePoller()
+	l.enrolAll()
+}
+
+// enrolAll follows a change of poller.
+func (l *Loop) enrolAll() {
+	l.demoteAll()
 	for fd := range l.watches.byFD {
 		if d := &l.watches.byFD[fd]; d.first != nil {
 			if code := l.enrol(int32(fd), d, d.events); code != status.OK {
@@ -222,9 +236,10 @@ func (l *Loop) Abandon() {
 }
 
 func (l *Loop) freeDescriptors() {
-	byFD := l.watches.byFD
-	l.watches.byFD = nil
-	mem.FreeSlice(byFD)
+	watched, subscribed := l.watches.byFD, l.subscriptions.byFD
+	l.watches.byFD, l.subscriptions.byFD = nil, nil
+	mem.FreeSlice(watched)
+	mem.FreeSlice(subscribed)
 }
 
 // A poller opens and closes under the lock that a fork takes, so that a child knows which it has.

@@ -15,10 +15,12 @@ type poller interface {
 	add(fd int32, events uint32, cookie uint64) status.Code
 	// modify asks again. If the number no longer names its file, it gives BadFD and forgets it.
 	modify(fd int32, events uint32, cookie uint64) status.Code
+	// subscribe asks for an event at each change, until remove. It may give unsupported, or NotPermitted as add does.
+	subscribe(fd int32, events uint32, cookie uint64, again bool) status.Code
 	// remove forgets a descriptor, and gives BadFD as modify does.
 	remove(fd int32) status.Code
 	// wait gives events that are valid until its next call, and OK or Interrupted.
-	// Each descriptor that it reports must then be modified or removed.
+	// Each descriptor that it reports, unless subscribed, must then be modified or removed.
 	wait(timeout int64) ([]event, status.Code)
 	// interrupt, from any thread, ends the present wait or the next.
 	interrupt()

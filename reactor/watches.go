@@ -1,6 +1,8 @@
 package reactor
 
 import (
+	"math"
+
 	"ferntask/internal/mem"
 	"ferntask/internal/status"
 	"ferntask/internal/sys"
@@ -72,6 +74,7 @@ func (l *Loop) Watch(w *Watch, fd int32, events uint32) int32 {
 		l.renew(fd, d, d.events|events)
 	}
 	if d.first == nil {
+		l.makeWay(fd)
 		if code := l.enrol(fd, d, events); code == status.NotPermitted {
 			return int32(events)
 		} else if code != status.OK {
@@ -162,6 +165,10 @@ func (l *Loop) notice(e event) {
 
 // audit finds the descriptors that were closed under their watches.
 func (l *Loop) audit(now int64) {
+	if l.watches.count == 0 {
+		l.watches.nextAudit = math.MaxInt64
+		return
+	}
 	l.watches.nextAudit = now + auditInterval + int64(l.watches.count)*auditPerWatch
 	for fd := range l.watches.byFD {
 		if d := &l.watches.byFD[fd]; d.first != nil {

@@ -21,6 +21,9 @@ type Glue struct {
 	Getaddrinfo  uintptr
 	Freeaddrinfo uintptr
 	Sigaction    uintptr
+	InetPton     uintptr
+	InetNtop     uintptr
+	LookUp       uintptr // the body of a lookup's job
 }
 
 // C is filled by the first op. It stays zero in Go tests.

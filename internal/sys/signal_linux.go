@@ -1,0 +1,22 @@
+package sys
+
+import (
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// A SignalAction is the C library's struct sigaction.
+type SignalAction struct {
+	Handler  uintptr
+	mask     [16]uint64
+	Flags    int32
+	restorer uintptr
+}
+
+// SwapSignalAction goes through the C library, so that sanitizers see it. before may be nil.
+func SwapSignalAction(signal int32, action, before *SignalAction) (ok bool) {
+	return int32(CallC(C.Sigaction, uintptr(signal), uintptr(unsafe.Pointer(action)), uintptr(unsafe.Pointer(before)), 0)) == 0
+}
+
+func ProcessID() uint32 { return uint32(call(unix.SYS_GETPID, 0, 0, 0, 0, 0, 0)) }
