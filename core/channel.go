@@ -25,7 +25,7 @@ type channel struct {
 	closed             bool
 	oversized          bool // the buffer is to be freed when it empties
 	capacity           int
-	_                  [14]uint64 // to a power of two
+	_                  [13]uint64 // to a power of two
 }
 
 // An empty channel keeps a buffer up to this large; a bounded one's user has asked for more.
@@ -49,8 +49,10 @@ func (c *Carrier) NewChannel(itemSize, capacity uintptr) *Fiber {
 }
 
 func (c *Carrier) lockChannel(id handle.ID) *channel {
-	if ch := channels.Find(id); ch != nil && c.enter(&ch.object, id) {
-		return ch
+	if ch := channels.Find(id); ch != nil {
+		if ch.lock.Defer(&c.holder); c.enter(&ch.object, id) {
+			return ch
+		}
 	}
 	return nil
 }

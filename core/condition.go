@@ -8,7 +8,7 @@ import (
 type condition struct {
 	object
 	waiters waitQueue
-	_       [3]uint64 // to a cache line
+	_       [2]uint64 // to a cache line
 }
 
 func (c *Carrier) NewCondition() *Fiber {

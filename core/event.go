@@ -9,7 +9,7 @@ type event struct {
 	object
 	set     bool
 	waiters waitQueue
-	_       [2]uint64 // to a cache line
+	_       uint64 // to a cache line
 }
 
 func (c *Carrier) NewEvent() *Fiber {

@@ -11,7 +11,7 @@ type mutex struct {
 	object
 	holder  uint64 // a fiber's identity, or 0
 	waiters waitQueue
-	_       [2]uint64 // to a cache line
+	_       uint64 // to a cache line
 }
 
 func (c *Carrier) NewMutex() *Fiber {

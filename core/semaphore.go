@@ -12,7 +12,7 @@ type semaphore struct {
 	object
 	permits uintptr
 	waiters waitQueue
-	_       [2]uint64 // to a cache line
+	_       uint64 // to a cache line
 }
 
 func (c *Carrier) NewSemaphore(permits uintptr) *Fiber {

@@ -13,6 +13,7 @@ type Stack[T any] struct {
 
 	next   *Stack[T]
 	canary *[4]uint64 // the last bytes of the top KeptSize: zero until a task goes that deep
+	near   *[4]uint64 // the same for the header's own page
 	uses   uint32
 	class  Class
 	slot   slot
@@ -21,6 +22,9 @@ type Stack[T any] struct {
 const (
 	// KeptSize is how much of an idle stack may stay resident.
 	KeptSize = 16 << 10
+	// Reading the canary of a new stack costs a page fault, and of a cold one a TLB miss. So while
+	// this many are idle, it is read only if the task has reached the end of its first page.
+	manyIdle, nearSize = 32, 4 << 10
 	// A sparse frame can step over the canary, so a stack is also cut back after this many uses.
 	usesPerCut = 1 << 16
 	// Tops are staggered, or they would all compete for a few cache sets.
@@ -70,6 +74,7 @@ func (p *Pool[T]) Make(class Class) (*Stack[T], status.Code) {
 	top := (end - uintptr(mem.SizeOf[Stack[T]]()) - uintptr(p.made%colours*colourStep)) &^ 63
 	s := mem.Place[Stack[T]](top)
 	s.canary, s.class, s.slot = mem.At[[4]uint64](end-KeptSize), class, slot
+	s.near = mem.At[[4]uint64](end - nearSize)
 	context := mem.Outer[Context](s, 0)
 	context.Low, context.High = low, top
 	return s, status.OK
@@ -77,8 +82,10 @@ func (p *Pool[T]) Make(class Class) (*Stack[T], status.Code) {
 
 // Put takes a stack that nothing runs on.
 func (p *Pool[T]) Put(s *Stack[T]) {
-	if !s.Shallow() {
-		s.cutBack()
+	if n := s.near; p.count.Load() < manyIdle || n[0]|n[1]|n[2]|n[3]|uint64(s.uses/usesPerCut) != 0 {
+		if !s.Shallow() {
+			s.cutBack()
+		}
 	}
 	p.PutShallow(s, s.class)
 }

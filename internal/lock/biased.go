@@ -31,12 +31,12 @@ const (
 
 const (
 	// streakForBias is how many acquisitions in a row bias a lock.
-	streakForBias = 32
+	streakForBias = 16
 	// The slow acquisitions that pay for an acknowledged revocation, and for a barrier.
-	acknowledgedPenalty = 256
+	acknowledgedPenalty = 8
 	barrierPenalty      = 4096
 	// acknowledgeTries is how long a revoker hopes to save the barrier, in spins of 50 ns.
-	acknowledgeTries = 16
+	acknowledgeTries = 48
 )
 
 type Lock struct {
@@ -44,19 +44,23 @@ type Lock struct {
 	word atomics.Uint32
 
 	// Guarded by word.
-	streak uint32
-	last   *Holder // whose bias it is, if any
+	streak uint8
+	level  uint8                   // of Defer's caution
+	skips  uint16                  // changes of holder until Defer tries again
+	last   atomics.Pointer[Holder] // whose bias it is, if any. Defer reads it as a hint.
+	defers atomics.Uint32          // the same
 }
 
 type Holder struct {
 	stamp   atomics.Uint64
 	section atomics.Uint32 // written by the holder alone
 
-	asleep  atomics.Uint32
-	settled atomics.Uint64 // no section under a stamp below this is running, or can start
-	forced  atomics.Uint32 // a revoker had to pay for a barrier
-	waited  uint32         // the holder's own: slow acquisitions since its stamp ended
-	wanted  *Lock          // the holder's own: the last lock that it tried to spin for
+	asleep   atomics.Uint32
+	settled  atomics.Uint64 // no section under a stamp below this is running, or can start
+	forced   atomics.Uint32 // a revoker had to pay for a barrier
+	waited   uint32         // the holder's own: slow acquisitions since its stamp ended
+	deferred bool           // the holder's own: it has just waited in Defer
+	wanted   *Lock          // the holder's own: the last lock that it tried to spin for
 }
 
 var (
@@ -103,6 +107,8 @@ func (l *Lock) Release(h *Holder) {
 
 // Favour biases the held lock of a new object to its maker, who is likely to use it next.
 func (l *Lock) Favour(h *Holder) {
+	l.level, l.skips = firstLevel, 1<<firstLevel
+	l.defers.Publish(0)
 	if stamp := h.stamp.Load(); h.section.Load() == spinning && stamp&1 == 0 {
 		l.bias.Publish(stamp)
 	}
@@ -123,14 +129,16 @@ func (l *Lock) AcquireSlow(h *Holder) {
 		}
 		h.section.Publish(outside)
 	}
-	if l.last != h {
+	if last := l.last.Load(); last != h {
+		l.last.Publish(h)
 		if bias := l.bias.Load(); bias != 0 {
-			l.last.revoke(bias)
+			last.revoke(bias)
 			l.bias.Publish(0)
 		}
-		l.last, l.streak = h, 0
+		l.judgeDeferring(h)
+		l.streak = 0
 	}
-	l.streak++
+	l.streak = min(l.streak+1, streakForBias)
 	if stamp := h.stamp.Load(); stamp&1 != 0 {
 		h.earnStamp(stamp)
 	} else if l.streak >= streakForBias {
