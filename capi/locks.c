@@ -5,9 +5,7 @@ fern_status fern_mutex_try_lock(fern_mutex mutex) { return gate(OP_TRY_LOCK, mut
 fern_status fern_mutex_free(fern_mutex mutex) { return gate(OP_FREE_MUTEX, mutex); }
 
 fern_semaphore fern_semaphore_new(size_t permits) { return (fern_semaphore){gate(OP_NEW_SEMAPHORE, permits)}; }
-fern_status fern_semaphore_acquire(fern_semaphore semaphore) { return gate(OP_ACQUIRE, semaphore); }
 fern_status fern_semaphore_try_acquire(fern_semaphore semaphore) { return gate(OP_TRY_ACQUIRE, semaphore); }
-fern_status fern_semaphore_release(fern_semaphore semaphore) { return gate(OP_RELEASE, semaphore); }
 fern_status fern_semaphore_free(fern_semaphore semaphore) { return gate(OP_FREE_SEMAPHORE, semaphore); }
 
 fern_event fern_event_new(void) { return (fern_event){gate(OP_NEW_EVENT)}; }

@@ -14,7 +14,6 @@ fern_status fern_wait_done(fern_future future) { return gate(OP_WAIT_DONE, futur
 bool fern_is_alive(fern_future future) { return gate(OP_IS_ALIVE, future); }
 fern_status fern_detach(fern_future future) { return after_errands(gate(OP_DETACH_TASK, future)); }
 fern_status fern_cancel(fern_future future) { return gate(OP_CANCEL, future); }
-fern_status fern_sleep(fern_nanos duration) { return gate(OP_SLEEP, duration); }
 fern_status fern_interrupted(void) { return gate(OP_INTERRUPTED); }
 
 fern_value fern_throw(fern_value code, const char *message) {
@@ -36,8 +35,6 @@ fern_status fern_local_set(fern_local key, void *value) { return gate(OP_SET_LOC
 void *fern_local_get(fern_local key) { return (void *)gate(OP_GET_LOCAL, key); }
 
 fern_status fern_deadline_push(fern_nanos when) { return gate(OP_PUSH_DEADLINE, when); }
-fern_status fern_timeout_push(fern_nanos duration) { return gate(OP_PUSH_TIMEOUT, duration); }
-fern_status fern_deadline_pop(void) { return gate(OP_POP_DEADLINE); }
 fern_nanos fern_deadline(void) {
   fern_nanos when = gate(OP_DEADLINE);
   return when < 0 ? FERN_FOREVER : when;
@@ -59,7 +56,6 @@ void fern_scope_abandon(fern_scope *scope) {
   scope->id = 0;
 }
 
-fern_status fern_choose(const fern_case *cases, size_t count, int64_t *chosen) { return gate(OP_CHOOSE, cases, count, chosen); }
 fern_status fern_try_choose(const fern_case *cases, size_t count, int64_t *chosen) { return gate(OP_TRY_CHOOSE, cases, count, chosen); }
 fern_status fern_race(const fern_future *futures, size_t count, int64_t *winner, fern_value *result) {
   return after_errands(gate(OP_RACE, futures, count, winner, result, false));

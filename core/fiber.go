@@ -28,11 +28,11 @@ type Fiber struct {
 	inChain       bool   // it may start the tasks that it awaits: its thread will stay until they end
 	special       bool   // its end needs more than the fast path
 	returned      bool   // the body has returned, and clean-up runs on the stack
-	forCloser     bool   // its scope's close started it
 	wakesOnSignal bool   // a host whose present wait ends with -EINTR
 	onInterrupt   interruptHandler
 	task          *Task  // nil for a host
 	starter       *Fiber // the awaiter that started the task, parked until it ends
+	closer        *Fiber // the same, if its scope's close started it
 	stack         *stacks.Stack[Fiber]
 	out           *int64 // where the op in progress stores its result
 
@@ -42,8 +42,8 @@ type Fiber struct {
 	nextPoked            *Fiber
 	outermost, innermost *scope
 
+	waiter Waiter // on a cache line's boundary, for the sake of wakers on other threads
 	timer  reactor.Timer
-	waiter Waiter
 	saved  [2]int64 // for the op in progress, across its wait
 
 	frames   *frame

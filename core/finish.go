@@ -56,14 +56,17 @@ func (c *Carrier) exit(value int64) *Fiber {
 }
 
 // finish ends a task that has its outcome and nothing left to clean up. It is entered with the
-// carrier's lock. It gives the awaiter that started the task, if that can go on at once.
+// carrier's lock. It gives the fiber to go on with at once, if an await or a close started the task.
 func (c *Carrier) finish(f *Fiber) *Fiber {
-	t, starter, forCloser := f.task, f.starter, f.forCloser
-	t.fiber, f.forCloser = nil, false
+	t, starter, closer := f.task, f.starter, f.closer
+	t.fiber, f.closer = nil, nil
 	f.taskCancelled.Publish(0)
 	c.live.Publish(c.live.Load() - 1)
-	c.markDone(t, starter != nil, forCloser)
+	c.markDone(t, starter != nil)
 	c.stacks.Put(f.stack)
+	if closer != nil {
+		return c.returnToCloser(closer)
+	}
 	if starter == nil {
 		return nil
 	}
@@ -76,9 +79,19 @@ func (c *Carrier) finish(f *Fiber) *Fiber {
 	return nil
 }
 
+func (c *Carrier) returnToCloser(closer *Fiber) *Fiber {
+	closer.reason = running
+	if c.budget--; c.budget >= 0 {
+		return goOnClosing(c, closer)
+	}
+	closer.then = goOnClosing
+	c.ready.push(closer)
+	return nil
+}
+
 // markDone publishes a task's outcome, and closes it if the caller is to collect that. It is entered
 // with the lock of the task's home, and releases it.
-func (c *Carrier) markDone(t *Task, collect, forCloser bool) {
+func (c *Carrier) markDone(t *Task, collect bool) {
 	home, state := t.home.Load(), t.state
 	var m *member
 	if state&laden != 0 {
@@ -101,7 +114,7 @@ func (c *Carrier) markDone(t *Task, collect, forCloser bool) {
 		c.recycle(t)
 	}
 	if m != nil {
-		c.leaveScope(m, forCloser)
+		c.leaveScope(m)
 	}
 }
 
@@ -162,5 +175,5 @@ func (c *Carrier) abort(t *Task, code status.Code) {
 		c.failScope(m.scope, code, 0, nil)
 		c.lockHome(t)
 	}
-	c.markDone(t, false, m != nil)
+	c.markDone(t, false)
 }

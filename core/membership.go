@@ -112,7 +112,7 @@ func (c *Carrier) joinScope(t *Task, home *Carrier) int64 {
 }
 
 // leaveScope is the last thing that happens to a task of a scope. Its place goes to a waiting spawner.
-func (c *Carrier) leaveScope(m *member, forCloser bool) {
+func (c *Carrier) leaveScope(m *member) {
 	s := m.scope
 	home := s.home.Load()
 	c.acquire(&home.lock)
@@ -137,11 +137,7 @@ func (c *Carrier) leaveScope(m *member, forCloser bool) {
 	} else {
 		s.running--
 	}
-	if forCloser && s.unstarted != nil {
-		c.completeAll(&s.closer, 0)
-	} else {
-		c.wakeCloserIfEmpty(s)
-	}
+	c.wakeCloserIfEmpty(s)
 	c.release(&home.lock)
 	c.spares.members.Put(m)
 }

@@ -29,7 +29,28 @@ func (c *Carrier) lockMutex(id handle.ID) *mutex {
 	return nil
 }
 
+// Lock and Unlock take no call while the mutex is uncontended and biased to this thread.
+
+//go:nosplit
 func (c *Carrier) Lock(id handle.ID) *Fiber {
+	if chunk := mutexes.Chunk(id); chunk != nil && c.budget > 0 {
+		switch f, m := c.Current, chunk.At(id); {
+		case !m.lock.TryBiased(&c.holder):
+		case m.ID() != id:
+		case !f.unhindered():
+		case m.holder == 0:
+			m.grant(f)
+			return c.proceedBiased(f)
+		}
+	}
+	return c.lockOrWait(id)
+}
+
+func (m *mutex) grant(f *Fiber) { m.holder, f.held, f.special = f.identity(), f.held+1, true }
+
+//go:noinline
+func (c *Carrier) lockOrWait(id handle.ID) *Fiber {
+	c.holder.ReleaseBiased()
 	f := c.Current
 	if code := f.interruption(); code != status.OK {
 		return c.refuse(f, code)
@@ -67,7 +88,7 @@ func (c *Carrier) attemptLock(id handle.ID, w *Waiter, how manner) (int64, bool)
 	switch {
 	case m.holder == 0:
 		if how != enlist {
-			m.holder, f.held, f.special = f.identity(), f.held+1, true
+			m.grant(f)
 		}
 	case m.holder == f.identity() && (w == nil || w.fiber != nil):
 		// A step may wait for its own driver, as another step may unlock.
@@ -82,7 +103,23 @@ func (c *Carrier) attemptLock(id handle.ID, w *Waiter, how manner) (int64, bool)
 	return int64(code), ready
 }
 
-func (c *Carrier) Unlock(id handle.ID) *Fiber { return c.fail(c.unlock(c.Current, id)) }
+//go:nosplit
+func (c *Carrier) Unlock(id handle.ID) *Fiber {
+	f := c.Current
+	if chunk := mutexes.Chunk(id); chunk != nil {
+		switch m := chunk.At(id); {
+		case !m.lock.TryBiased(&c.holder):
+		case m.ID() != id:
+		case m.holder == f.identity() && m.waiters.head == nil && f.held > 0:
+			m.holder, f.Result = 0, int64(status.OK)
+			f.held--
+			c.holder.ReleaseBiased()
+			return f
+		}
+	}
+	c.holder.ReleaseBiased()
+	return c.fail(c.unlock(f, id))
+}
 
 func (c *Carrier) unlock(f *Fiber, id handle.ID) status.Code {
 	m := c.lockMutex(id)

@@ -209,24 +209,15 @@ func (c *Carrier) startMember(f *Fiber, s *scope) *Fiber {
 			continue
 		}
 		c.queueOf(t).remove(t)
-		child := c.start(t, nil, f.inChain)
-		c.acquire(&c.lock)
-		if child != nil {
-			child.forCloser, c.pace.depthFirst = true, true
-			c.parkCloser(f, s, goOnClosing)
+		if child := c.start(t, nil, f.inChain); child != nil {
+			child.closer, c.pace.depthFirst = f, true
+			c.park(f, closingScope, nil)
 			return child
 		}
+		c.acquire(&c.lock)
 	}
 	c.release(&c.lock)
 	return nil
-}
-
-// parkCloser releases the lock. Cancellation and deadlines reach the tasks without the closer's help.
-func (c *Carrier) parkCloser(f *Fiber, s *scope, then continuation) {
-	s.closer.add(f.firmWaiter(), &c.lock)
-	c.release(&c.lock)
-	f.then = then
-	c.park(f, closingScope, nil)
 }
 
 // endScope closes f's innermost frame, a scope, and leaves the record to the caller; or parks f
@@ -234,7 +225,11 @@ func (c *Carrier) parkCloser(f *Fiber, s *scope, then continuation) {
 func (c *Carrier) endScope(f *Fiber, s *scope, then continuation) bool {
 	c.acquire(&c.lock)
 	if s.running != 0 || s.pins != 0 {
-		c.parkCloser(f, s, then)
+		// Cancellation and deadlines reach the tasks without the closer's help.
+		s.closer.add(f.firmWaiter(), &c.lock)
+		c.release(&c.lock)
+		f.then = then
+		c.park(f, closingScope, nil)
 		return false
 	}
 	s.Close()

@@ -51,9 +51,14 @@ func (c *Carrier) takeOver(t *Task, home *Carrier) {
 // start gives a task, just out of its queue, a fiber; or ends it and gives nil. It is entered with
 // the carrier's lock, and releases it.
 func (c *Carrier) start(t *Task, starter *Fiber, inChain bool) *Fiber {
-	class, special := stacks.DefaultClass, t.state&laden != 0
-	if special && t.extra != nil {
-		class = t.extra.class
+	class, special, deadline := stacks.DefaultClass, false, int64(forever)
+	if t.state&laden != 0 {
+		if t.extra != nil {
+			class, special = t.extra.class, true
+		}
+		if t.member != nil {
+			deadline = t.member.scope.deadline
+		}
 	}
 	s := c.stacks.Take(class)
 	if s == nil {
@@ -67,10 +72,7 @@ func (c *Carrier) start(t *Task, starter *Fiber, inChain bool) *Fiber {
 	c.lock.Release(&c.holder)
 
 	c.begin(f, t, starter, inChain)
-	f.special = special
-	if special && t.member != nil {
-		f.deadline = t.member.scope.deadline
-	}
+	f.deadline, f.special = deadline, special || deadline != forever
 	return f
 }
 

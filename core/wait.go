@@ -79,7 +79,10 @@ type waitQueue struct{ head *Waiter }
 func (q *waitQueue) empty() bool { return q.head == nil }
 
 func (q *waitQueue) add(w *Waiter, guard *lock.Lock) {
-	w.queue, w.guard = q, guard
+	// The waiter's second cache line stays shared with its waker while it does not change.
+	if w.queue = q; w.guard != guard {
+		w.guard = guard
+	}
 	if head := q.head; head == nil {
 		q.head, w.next, w.prev = w, w, w
 	} else {

@@ -7,6 +7,12 @@ hot_gate fern_channel_send, GATE_OP_SEND, 2
 hot_gate fern_channel_receive, GATE_OP_RECEIVE, 2
 hot_gate fern_mutex_lock, GATE_OP_LOCK, 1
 hot_gate fern_mutex_unlock, GATE_OP_UNLOCK, 1
+hot_gate fern_semaphore_acquire, GATE_OP_ACQUIRE, 1
+hot_gate fern_semaphore_release, GATE_OP_RELEASE, 1
+hot_gate fern_timeout_push, GATE_OP_PUSH_TIMEOUT, 1
+hot_gate fern_deadline_pop, GATE_OP_POP_DEADLINE, 0
+hot_gate fern_choose, GATE_OP_CHOOSE, 3
+hot_gate fern_sleep, GATE_OP_SLEEP, 1
 /* fern_await may have a drop to call afterwards. */
 hot_gate gate_await, GATE_OP_AWAIT, 2
 .hidden gate_await

@@ -30,6 +30,12 @@
 #define GATE_OP_LOCK 7
 #define GATE_OP_UNLOCK 8
 #define GATE_OP_SPAWN_IN_SCOPE 9
+#define GATE_OP_ACQUIRE 10
+#define GATE_OP_RELEASE 11
+#define GATE_OP_PUSH_TIMEOUT 12
+#define GATE_OP_POP_DEADLINE 13
+#define GATE_OP_CHOOSE 14
+#define GATE_OP_SLEEP 15
 
 /* The core's frame on the thread's stack: six words of arguments, then the gate's own. */
 #define CORE_CARRIER 64
