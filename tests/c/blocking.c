@@ -96,7 +96,7 @@ TEST(threads_are_bounded_and_a_queued_call_can_be_cancelled, .carriers = CARRIER
   CHECK_EQ(entered, COUNT(calls));
 }
 
-TEST(idle_threads_end, .carriers = CARRIERS_0, .gate = "direct", .not_emulated = "it only waits") {
+TEST(idle_threads_end, .carriers = CARRIERS_0, .gate = "direct") {
   CHECK_OK(fern_blocking(identity, NULL, NULL));
   HOLD_THREAD_UNTIL((hold_thread(A_MOMENT), test_counters().threads == 0));
   CHECK_OK(fern_blocking(identity, NULL, NULL));

@@ -366,11 +366,11 @@ TEST(return_cancels_the_block_and_prints_its_throws, .callers = HOST | TASK) {
   }
 }
 
-TEST(a_huge_scope_is_cancelled, .carriers = CARRIERS_4, .gate = "direct", .not_emulated = "qemu takes minutes over so many mappings") {
-  enum { TASKS = 20000 };
+TEST(a_huge_scope_is_cancelled, .carriers = CARRIERS_4) {
+  const long tasks = test_rounds(20000);
   fern_scope scope = fern_scope_open(0);
-  for (long i = 0; i < TASKS; i++) CHECK_OK(fern_scope_spawn(scope, grow_tree, NULL));
-  EVENTUALLY(leaves == TASKS);
+  for (long i = 0; i < tasks; i++) CHECK_OK(fern_scope_spawn(scope, grow_tree, NULL));
+  EVENTUALLY(leaves == tasks);
   CHECK_OK(fern_scope_cancel(scope));
   CHECK_OK(fern_scope_close(scope, NULL));
   CHECK_EQ(leaves, 0);

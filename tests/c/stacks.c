@@ -12,7 +12,6 @@
 #include <unistd.h>
 
 enum { KIB = 1 << 10, MIB = 1 << 20 };
-#define NO_REAL_PAGES "qemu neither reports nor returns the guest's pages"
 
 /* Touches this many bytes of stack, and returns an address near its top. */
 static __attribute__((noinline)) fern_value use_stack(void *bytes) {
@@ -127,11 +126,11 @@ static long resident_below(fern_value top) {
 }
 static fern_value own_resident_bytes(void *unused) { return (void)unused, resident_below((fern_value)__builtin_frame_address(0)); }
 
-TEST(a_shallow_task_holds_16_kib_at_most, .not_emulated = NO_REAL_PAGES) {
+TEST(a_shallow_task_holds_16_kib_at_most) {
   CHECK_LE(resident_below(RESULT(fern_spawn(use_stack, ARG(1)))), 16 * KIB);
 }
 
-TEST(a_shallow_task_does_not_inherit_a_deep_ones_memory, .callers = HOST | TASK, .not_emulated = NO_REAL_PAGES) {
+TEST(a_shallow_task_does_not_inherit_a_deep_ones_memory, .callers = HOST | TASK) {
   for (long depth = 24 * KIB; depth < MIB; depth *= 2) {
     CHECK_OK(fern_await(SPAWN(use_stack, ARG(depth), .flags = FERN_STAY), NULL));
     CHECK_LE(RESULT(SPAWN(own_resident_bytes, NULL, .flags = FERN_STAY)), 16 * KIB);
@@ -144,7 +143,7 @@ static __attribute__((noinline, optimize("no-stack-clash-protection"))) fern_val
   for (long i = 0; i < 256 * KIB; i += 512) frame[i] = 1;
   return (fern_value)__builtin_frame_address(0);
 }
-TEST(a_sparse_frame_is_cut_back_in_the_end, .carriers = CARRIERS_0, .not_emulated = NO_REAL_PAGES) {
+TEST(a_sparse_frame_is_cut_back_in_the_end, .carriers = CARRIERS_0) {
   fern_value top = RESULT(fern_spawn(use_stack_sparsely, NULL));
   for (long i = 0; resident_below(top) > 16 * KIB; i++) {
     CHECK_LE(i, 1000);
@@ -246,7 +245,7 @@ static void park_a_crowd(void) {
   CHECK_OK(fern_event_free(go) + close(probe[0]) + close(probe[1]));
 }
 
-#define CROWDED .carriers = CARRIERS_0, .gate = "direct", .not_emulated = "qemu takes minutes over so many mappings"
+#define CROWDED .carriers = CARRIERS_0, .gate = "direct", .not_emulated = "qemu has neither light guards nor seccomp"
 TEST(a_crowd_is_guarded, CROWDED) { park_a_crowd(); }
 TEST(a_crowd_is_guarded_or_refused_on_an_old_kernel, CROWDED) {
   refuse_guard_install();
@@ -263,7 +262,7 @@ static fern_value park_deep(void *event) {
   started++;
   return wait_for_event(event);
 }
-TEST(surplus_stacks_go_back_once_idle, .not_emulated = NO_REAL_PAGES) {
+TEST(surplus_stacks_go_back_once_idle, .not_emulated = "the resident memory includes the emulator's") {
   enum { TASKS = 2000 };
   long before = test_process_status("RssAnon");
   fern_event go = fern_event_new();

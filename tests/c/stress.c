@@ -2,6 +2,7 @@
  * its scope; each item must arrive exactly once; and each throw must come out somewhere.
  *
  * STRESS_SEED sets the first tree's seed and STRESS_TREES their number. */
+#include "allocations.h"
 #include "bodies.h"
 
 enum { LANES = 4, MOST_ITEMS = 1 << 16, DEPTH = 4, PERMITS = 2 };
@@ -219,5 +220,6 @@ TEST(random_trees_end_and_lose_nothing, .seconds = 300) {
   tree_seed = setting("STRESS_SEED", 1);
   for (long i = 0; i < trees; i++, tree_seed++) check_one_tree();
   CHECK_GE(spawned, trees);
+  CHECK_LE(blocks_kept(), MOST_BLOCKS_KEPT);
   CHECK_OK(fern_mutex_free(mutex) + fern_semaphore_free(semaphore) + fern_local_free(key));
 }
