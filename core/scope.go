@@ -174,13 +174,13 @@ func goOnClosing(c *Carrier, f *Fiber) *Fiber {
 	if code == status.Thrown {
 		store(f.out, s.code)
 	}
-	if code == status.Thrown || s.misnested {
-		f.catch(s.throws.first)
-	}
 	if s.misnested {
 		code = status.Misnested
-	} else if code == status.OK {
+	}
+	if code == status.OK {
 		code = f.interruption()
+	} else {
+		f.catch(s.throws.first)
 	}
 	scopes.Put(&c.caches.scopes, s)
 	f.Result = int64(code)
