@@ -15,6 +15,9 @@ type localKey struct {
 type localValue struct {
 	key         handle.ID
 	value, drop uintptr
+	// A fiber's values are in order of setting, and are also a hash table with a bucket for each place.
+	// A link is a place plus one.
+	bucket, next uint32
 }
 
 func (c *Carrier) NewLocal(drop uintptr) *Fiber {
@@ -37,14 +40,31 @@ func (c *Carrier) FreeLocal(id handle.ID) *Fiber {
 	return c.fail(status.OK)
 }
 
-// localFor searches a fiber's values: a task sets few, however many keys there are.
+func (f *Fiber) bucketOf(id handle.ID) *uint32 {
+	const goldenRatio = 0x9e3779b97f4a7c15
+	places := f.locals[:cap(f.locals)]
+	return &places[uint64(id)*goldenRatio>>32*uint64(len(places))>>32].bucket
+}
+
 func (f *Fiber) localFor(id handle.ID) *localValue {
-	for i := range f.locals {
-		if f.locals[i].key == id {
-			return &f.locals[i]
+	if len(f.locals) == 0 {
+		return nil
+	}
+	for link := *f.bucketOf(id); link != 0; link = f.locals[link-1].next {
+		if v := &f.locals[link-1]; v.key == id {
+			return v
 		}
 	}
 	return nil
+}
+
+// addLocal needs room.
+func (f *Fiber) addLocal(id handle.ID, value, drop uintptr) {
+	n, bucket := len(f.locals), f.bucketOf(id)
+	f.locals = f.locals[:n+1]
+	v := &f.locals[n]
+	v.key, v.value, v.drop, v.next = id, value, drop, *bucket
+	*bucket = uint32(n + 1)
 }
 
 func (c *Carrier) GetLocal(id handle.ID) *Fiber {
@@ -72,29 +92,32 @@ func (c *Carrier) SetLocal(id handle.ID, value uintptr) *Fiber {
 	if len(f.locals) == cap(f.locals) && !f.makeRoomForLocal() {
 		return c.fail(status.NoMemory)
 	}
-	n := len(f.locals)
-	f.locals, f.special = f.locals[:n+1], true
-	f.locals[n] = localValue{id, value, drop}
+	f.addLocal(id, value, drop)
+	f.special = true
 	return c.fail(status.OK)
 }
 
 // makeRoomForLocal also forgets the values that are as good as unset, or freed keys would pile up.
 func (f *Fiber) makeRoomForLocal() bool {
-	kept := 0
-	for _, v := range f.locals {
-		if v.value != 0 && (v.drop != 0 || localKeys.Find(v.key) != nil) {
-			f.locals[kept] = v
+	old, kept := f.locals, 0
+	for i := range old {
+		if v := &old[i]; v.drop == 0 && localKeys.Find(v.key) == nil {
+			v.value = 0
+		} else if v.value != 0 {
 			kept++
 		}
 	}
-	f.locals = f.locals[:kept]
 	larger := mem.Make[localValue](max(2*kept, 4))
 	if larger == nil {
 		return false
 	}
-	copy(larger, f.locals)
-	mem.FreeSlice(f.locals)
-	f.locals = larger[:kept]
+	f.locals = larger[:0]
+	for _, v := range old {
+		if v.value != 0 {
+			f.addLocal(v.key, v.value, v.drop)
+		}
+	}
+	mem.FreeSlice(old)
 	return true
 }
 
@@ -102,6 +125,7 @@ func (f *Fiber) makeRoomForLocal() bool {
 func (f *Fiber) takeLocal() (drop, value uintptr) {
 	for n := len(f.locals); n > 0; n-- {
 		v := f.locals[n-1]
+		*f.bucketOf(v.key) = v.next
 		if f.locals = f.locals[:n-1]; v.drop != 0 && v.value != 0 {
 			return v.drop, v.value
 		}

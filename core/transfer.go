@@ -199,7 +199,7 @@ func (c *Carrier) attemptSend(k *Case, w *Waiter, how manner) (int64, bool) {
 	} else if ch.canSend(w.choice) {
 		code = status.OK
 	}
-	if code == status.Again && how != onlyTry {
+	if code == status.Again && how != onlyTry && !ch.senders.repeats(w, &ch.lock) {
 		c.addSender(ch, w, k.Data, 1)
 	}
 	c.release(&ch.lock)
@@ -216,7 +216,7 @@ func (c *Carrier) attemptReceive(k *Case, w *Waiter, how manner) (int64, bool) {
 	} else if ch.canReceive(w.choice) {
 		code = status.OK
 	}
-	if code == status.Again && how != onlyTry {
+	if code == status.Again && how != onlyTry && !ch.receivers.repeats(w, &ch.lock) {
 		c.addReceiver(ch, w, k.Data, 1)
 	}
 	c.release(&ch.lock)

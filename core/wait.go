@@ -116,6 +116,13 @@ func (q *waitQueue) hasOther(mine *choice) bool {
 	return false
 }
 
+// repeats reports that the newest waiter is of w's choice. Then w could never win, and is left as if
+// unlinked: it would only lengthen hasOther's search.
+func (q *waitQueue) repeats(w *Waiter, guard *lock.Lock) bool {
+	w.guard = guard
+	return w.choice != nil && q.head != nil && q.head.prev.choice == w.choice
+}
+
 // claim gives the oldest waiter that can be served, still linked, or nil. A waiter of a choice has
 // then won, and must be completed.
 func (c *Carrier) claim(q *waitQueue) *Waiter {

@@ -10,3 +10,12 @@ $(OUT)/tests/loader: tests/c/hosts/loader.c include/fern_task.h
 
 $(OUT)/tests/libgo.so: tests/c/hosts/golibrary/main.go
 	CGO_ENABLED=1 $(GO) build -buildvcs=false -buildmode=c-shared -o $@ ./$(<D)
+
+$(OUT)/tests/growth: tests/soak/growth.c $(OUT)/tests/c/harness/checks.o $(CTEST_HEADERS) | $(LIB)
+	$(CC) -std=gnu11 $(CTEST_FLAGS) -o $@ $< $(filter %.o,$^) -L$(OUT) -lfern_task -Wl,-rpath,'$$ORIGIN/..'
+
+# Needs 8 GiB of memory, and Linux 6.13 for a million guarded stacks.
+.PHONY: growth
+growth: $(OUT)/tests/growth
+	$(RUN) $<
+	TEST_GIGABYTES=1 $(MAKE) test-c ONLY=limits FILTER='the_last_handle|the_largest_item'
