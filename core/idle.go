@@ -16,7 +16,13 @@ const (
 	// spinTime outlasts a peer's wake-up from sleep, so that two carriers that talk both stay awake.
 	spinTime = 60_000
 	// After this, a spinner offers its processor to other threads between looks.
-	politeAfter = 4_000
+	politeAfter = 2_000
+	// A yield that takes this long has run another thread.
+	displacedAfter        = 1_500
+	displacementsPerSleep = 32
+	// One that takes this long has met a busy stranger, who keeps the processor for a whole slice. A
+	// sleeper is woken sooner, so there are no more yields for many times as long as was lost.
+	crowdedAfter, crowdedFactor, maxCrowdedPause = 500_000, 50, 1_000_000_000
 	// relaxesPerLook spaces a spinner's looks at the clock, the poller and its peers, who pay for each with a cache miss.
 	relaxesPerLook = 64
 	// After spinning in vain, a carrier goes straight to sleep up to this many times.
@@ -72,6 +78,18 @@ func (c *Carrier) spin(isPooled bool) bool {
 		return false
 	}
 	p.expectsReply = false
+	// A peer that shares this processor cannot answer a spinner, and would be preempted item by item
+	// by a sleeper that it wakes. Now and then a sleep lets the kernel move one of the two.
+	if p.displacements > 0 {
+		if p.displacements%displacementsPerSleep == 0 {
+			p.displacements++
+			return false
+		}
+		if c.yieldProcessor(sys.Now()) {
+			p.expectsReply = c.hasWork()
+			return p.expectsReply
+		}
+	}
 	if p.spinsToSkip > 0 {
 		p.spinsToSkip--
 		return false
@@ -107,9 +125,30 @@ func (c *Carrier) spinUntilWork(isPooled bool) bool {
 		case now-began > spinTime:
 			return false
 		case now-began > politeAfter:
-			sys.YieldThread()
+			if c.yieldProcessor(now) {
+				return c.hasWork()
+			}
 		}
 	}
+}
+
+// yieldProcessor reports whether another thread wants it.
+func (c *Carrier) yieldProcessor(now int64) bool {
+	p := &c.pace
+	if now < p.yieldAfter {
+		p.displacements = 0
+		return true
+	}
+	c.holder.Sleep()
+	sys.YieldThread()
+	c.holder.Wake()
+	lost := sys.Now() - now
+	if p.displacements++; lost < displacedAfter {
+		p.displacements = 0
+	} else if lost > crowdedAfter {
+		p.yieldAfter = now + min(lost*crowdedFactor, maxCrowdedPause)
+	}
+	return lost >= displacedAfter
 }
 
 // sleep blocks until there is work, or something for finishedServing to see.

@@ -189,6 +189,8 @@ type pace struct {
 	expectsReply                       bool   // it has dealt with another thread since it last idled
 	spinsToSkip, spinPenalty           uint8  // after spinning in vain
 	handOverSize                       uint32 // for a host: how many tasks to give the pool next
+	displacements                      uint32 // yields in a row that ran another thread
+	yieldAfter                         int64
 	peerCursor, offerCursor            uint32
 	stoleAt, stealAfter, rescueAfter   int64
 	retireAt                           int64 // for an idle helper
