@@ -108,6 +108,23 @@ TEST(a_spawn_that_races_a_shutdown_still_runs) {
   CHECK_EQ(ran, COUNT(hosts) * test_rounds(100));
 }
 
+static fern_value shut_down_soon(void *unused) {
+  EVENTUALLY(test_counters().threads > 0);
+  return shut_down(unused);
+}
+/* The spawner never waits, so only a pool that starts again can run its task. */
+TEST(a_spawn_that_spans_a_shutdown_restarts_the_pool, .carriers = CARRIERS_1) {
+  static char argument[16 << 20]; /* copying it keeps the spawn in progress for a while */
+  for (int i = 0; i < 4; i++) {
+    host closer;
+    CHECK_OK(fern_shutdown(FERN_FOREVER));
+    host_start(&closer, shut_down_soon, NULL);
+    fern_future task = SPAWN(identity, argument, .arg_size = sizeof argument);
+    HOLD_THREAD_UNTIL(!fern_is_alive(task));
+    CHECK_OK(fern_await(task, NULL) + host_join(&closer));
+  }
+}
+
 TEST(threads_and_memory_go_back, .gate = "direct", .not_emulated = "qemu has threads and memory of its own") {
   enum { TASKS = 3000 };
   long before = test_process_status("RssAnon");
