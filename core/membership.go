@@ -106,7 +106,7 @@ func (c *Carrier) joinScope(t *Task, home *Carrier) int64 {
 	}
 	c.release(&home.lock)
 	if unoffered {
-		c.offer(home)
+		c.tellPool(home)
 	}
 	return result
 }

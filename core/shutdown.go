@@ -102,9 +102,20 @@ func (c *Carrier) endShutdown(f *Fiber, code status.Code) {
 	}
 	if c.pace.poolWasRunning {
 		pool.state.Store(poolRunning)
-	} else if pool.state.Store(poolOff); pool.offerCount.Load() != 0 && liveTasks() != 0 {
+	} else if pool.state.Store(poolOff); c.anyUnstarted() {
 		// Another thread has spawned meanwhile. Should this fail, the task runs when that thread waits.
 		c.ensurePool()
 	}
 	f.Result = int64(code)
+}
+
+// anyUnstarted takes each carrier's lock, under which a spawn looks at the pool's state as it queues
+// its task. So either this sees the task, or the spawn sees that the pool is off.
+func (c *Carrier) anyUnstarted() (found bool) {
+	for other := range eachCarrier {
+		c.acquire(&other.lock)
+		found = found || other.fresh.head != nil
+		c.release(&other.lock)
+	}
+	return found
 }

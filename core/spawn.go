@@ -37,8 +37,8 @@ func (c *Carrier) Spawn(fn, arg uintptr) *Fiber {
 	switch {
 	case fn == 0 || c.serial == c.serialLimit:
 	case c.caches.tasks.Count() == 0:
-	case pool.state.Load() != poolRunning:
 	case !c.lock.TryBiased(&c.holder):
+	case pool.state.Load() != poolRunning:
 	case c.offered.Load() != 0:
 		t := c.caches.tasks.Take()
 		c.fill(t, fn, arg, queued)
@@ -55,8 +55,8 @@ func (c *Carrier) SpawnWith(fn, arg uintptr, o *SpawnOptions) *Fiber {
 	case o.Size != uintptr(mem.SizeOf[SpawnOptions]()):
 	case !o.onlyCopies():
 	case c.caches.tasks.Count() == 0:
-	case pool.state.Load() != poolRunning:
 	case !c.lock.TryBiased(&c.holder):
+	case pool.state.Load() != poolRunning:
 	case c.offered.Load() != 0:
 		t := c.caches.tasks.Take()
 		c.fill(t, fn, mem.Address(&t.copied), queued)
@@ -217,8 +217,15 @@ func (c *Carrier) publish(t *Task) {
 	unoffered := c.enqueue(t)
 	c.lock.Release(&c.holder)
 	if unoffered {
-		c.offer(c)
+		c.tellPool(c)
 	}
+}
+
+// tellPool also starts it again if a shutdown has stopped it since the spawn began. Should that
+// fail, the task runs when its thread waits.
+func (c *Carrier) tellPool(holder *Carrier) {
+	c.offer(holder)
+	c.ensurePool()
 }
 
 // enqueue reports whether the pool has yet to be told, under the carrier's lock.
@@ -228,5 +235,5 @@ func (c *Carrier) enqueue(t *Task) bool {
 		return false
 	}
 	c.fresh.push(t)
-	return c.offered.Load() == 0
+	return c.offered.Load() == 0 || pool.state.Load() == poolOff
 }
