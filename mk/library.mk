@@ -15,12 +15,16 @@ GO_GCFLAGS ?= -wb=false $(if $(filter amd64,$(ARCH)),-l=4)
 GATE_TAG := direct
 GATE_LDFLAGS := -E=ferntask/capi/boot.start
 CHECKER := $(OUT)/obj/checker
+ifeq ($(ARCH),amd64)
+PROFILE = $(OUT)/obj/hot.$(call checksum,cat core/hot.txt).profile
+CORE_GCFLAGS = -gcflags='ferntask/core=$(GO_GCFLAGS) -pgoprofile=$(abspath $(PROFILE)) -d=pgoinlinecdfthreshold=100'
+endif
 OR_ADVISE = || { echo 'If $(GO_VERSION) cannot build the direct gate, use make GATE=cgo.' >&2; exit 1; }
 endif
 
 LIBRARY_SOURCES := go.mod go.sum capi/exports.map $(sort $(shell \
   find $(wildcard include capi core reactor stacks internal) -name testdata -prune -o \
-  -type f \( -name '*.go' -o -name '*.[chsS]' -o -name '*.inc' -o -name '*.pgo' \) ! -name '*_test.go' -print))
+  -type f \( -name '*.go' -o -name '*.[chsS]' -o -name '*.inc' -o -name hot.txt \) ! -name '*_test.go' -print))
 CHECKER_SOURCES := go.mod $(filter internal/checker/%,$(LIBRARY_SOURCES))
 
 # Go's build cache does not see what a C file includes from another folder, but it does see flags.
@@ -33,7 +37,7 @@ LIBRARY_CFLAGS = $(CFLAGS) -fno-lto $(NO_BRANCH_PROTECTION) -DFERN_INCLUDED_SUM=
 SHARED_LDFLAGS = -Wl,-soname,$(SONAME),--version-script=$(CURDIR)/capi/exports.map,-z,nodelete,-z,noexecstack,-z,defs $(LDFLAGS)
 
 GO_BUILD = CGO_ENABLED=1 GOOS=linux GOARCH=$(ARCH) GOAMD64=$(GOAMD64) CC='$(CC)' CGO_CFLAGS='$(LIBRARY_CFLAGS)' \
-  $(GO) build -trimpath -buildvcs=false -tags '$(strip $(GATE_TAG) $(GO_TAGS))' -gcflags='ferntask/...=$(GO_GCFLAGS)'
+  $(GO) build -trimpath -buildvcs=false -tags '$(strip $(GATE_TAG) $(GO_TAGS))' -gcflags='ferntask/...=$(GO_GCFLAGS)' $(CORE_GCFLAGS)
 # Builds a tool for this machine, whatever ARCH is.
 GO_NATIVE = CGO_ENABLED=0 GOOS= GOARCH= $(GO)
 
@@ -48,7 +52,10 @@ $(OUT)/obj/checker: $(CHECKER_SOURCES) | $(SETTINGS)
 	$(GO_NATIVE) build -trimpath -buildvcs=false -o $@ ./internal/checker
 	@touch $@
 
-$(LIB): $(LIBRARY_SOURCES) $(SETTINGS) $(CHECKER) mk/library.mk
+$(OUT)/obj/hot.%.profile: $(filter core/% internal/hotcalls/%,$(LIBRARY_SOURCES)) | $(SETTINGS)
+	$(GO_NATIVE) run -trimpath -buildvcs=false ./internal/hotcalls core/hot.txt >$@
+
+$(LIB): $(LIBRARY_SOURCES) $(SETTINGS) $(CHECKER) $(PROFILE) mk/library.mk
 	@rm -f $@ $(OUT)/$(SONAME)
 	$(GO_BUILD) -buildmode=c-shared -ldflags='$(GATE_LDFLAGS) -extldflags "$(SHARED_LDFLAGS)"' -o $(OUT)/obj/shared.so ./capi $(OR_ADVISE)
 	$(if $(CHECKER),$(CHECKER) $(OUT)/obj/shared.so)
@@ -60,7 +67,7 @@ KEEP_TEXT_APART := $(if $(filter arm64,$(ARCH)),-Xlinker --unique=.text)
 # Go's own archive does not link safely. This one holds a single object, so that the constructor is
 # always pulled in; it runs before the program's own; and Go's symbols are local, so that the program
 # can hold another Go library. The checker reads that object as linked code.
-$(STATIC): $(LIBRARY_SOURCES) $(SETTINGS) $(CHECKER) mk/library.mk
+$(STATIC): $(LIBRARY_SOURCES) $(SETTINGS) $(CHECKER) $(PROFILE) mk/library.mk
 	@rm -f $@
 	$(GO_BUILD) -buildmode=c-archive -ldflags='$(GATE_LDFLAGS)' -o $(OUT)/obj/archive.a ./capi $(OR_ADVISE)
 	$(CC) -r -nostdlib $(KEEP_TEXT_APART) -Wl,-z,noexecstack,--whole-archive $(OUT)/obj/archive.a -o $(OUT)/obj/fern_task.o

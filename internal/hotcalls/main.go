@@ -1,0 +1,115 @@
+// Command hotcalls prints a profile in which every call of the listed functions is hot, so that the
+// compiler inlines them past its usual budget. A recorded profile names calls by line, and so goes
+// stale with each edit; this one is made from the source at each build.
+//
+//	hotcalls core/hot.txt
+package main
+
+import (
+	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"log"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+func main() {
+	if len(os.Args) != 2 {
+		log.Fatal("usage: hotcalls package/list.txt")
+	}
+	text, _, err := profile(os.Args[1], "ferntask/"+filepath.Dir(os.Args[1]))
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Print(text)
+}
+
+// profile covers the package in the list's folder. It also gives the listed names that nothing calls.
+func profile(list, importPath string) (text string, unused []string, err error) {
+	hot, err := readList(list)
+	if err != nil {
+		return "", nil, err
+	}
+	positions := token.NewFileSet()
+	functions, err := parseFunctions(positions, filepath.Dir(list))
+	if err != nil {
+		return "", nil, err
+	}
+	// Calls are matched by name alone. The compiler ignores an edge that is not in the code.
+	symbols := map[string][]string{}
+	for _, f := range functions {
+		if hot[f.Name.Name] {
+			symbols[f.Name.Name] = append(symbols[f.Name.Name], symbol(importPath, f))
+		}
+	}
+	edges := map[string]bool{}
+	for _, f := range functions {
+		for node := range ast.Preorder(f) {
+			if call, ok := node.(*ast.CallExpr); ok {
+				offset := positions.Position(call.Lparen).Line - positions.Position(f.Pos()).Line
+				for _, callee := range symbols[calleeName(call)] {
+					edges[fmt.Sprintf("%s\n%s\n%d 1\n", symbol(importPath, f), callee, offset)] = true
+					delete(hot, calleeName(call))
+				}
+			}
+		}
+	}
+	return "GO PREPROFILE V1\n" + strings.Join(slices.Sorted(maps.Keys(edges)), ""), slices.Sorted(maps.Keys(hot)), nil
+}
+
+func readList(path string) (map[string]bool, error) {
+	contents, err := os.ReadFile(path)
+	names := map[string]bool{}
+	for line := range strings.Lines(string(contents)) {
+		line, _, _ = strings.Cut(line, "#")
+		for _, name := range strings.Fields(line) {
+			names[name] = true
+		}
+	}
+	return names, err
+}
+
+func parseFunctions(positions *token.FileSet, folder string) (functions []*ast.FuncDecl, err error) {
+	paths, _ := filepath.Glob(filepath.Join(folder, "*.go"))
+	for _, path := range paths {
+		if strings.HasSuffix(path, "_test.go") {
+			continue
+		}
+		file, err := parser.ParseFile(positions, path, nil, parser.SkipObjectResolution)
+		if err != nil {
+			return nil, err
+		}
+		for _, declaration := range file.Decls {
+			if f, ok := declaration.(*ast.FuncDecl); ok {
+				functions = append(functions, f)
+			}
+		}
+	}
+	return functions, nil
+}
+
+// symbol is the linker's name for a function.
+func symbol(importPath string, f *ast.FuncDecl) string {
+	if f.Recv == nil {
+		return importPath + "." + f.Name.Name
+	}
+	if pointer, ok := f.Recv.List[0].Type.(*ast.StarExpr); ok {
+		return fmt.Sprintf("%s.(*%v).%s", importPath, pointer.X, f.Name.Name)
+	}
+	return fmt.Sprintf("%s.%v.%s", importPath, f.Recv.List[0].Type, f.Name.Name)
+}
+
+func calleeName(call *ast.CallExpr) string {
+	switch fun := call.Fun.(type) {
+	case *ast.Ident:
+		return fun.Name
+	case *ast.SelectorExpr:
+		return fun.Sel.Name
+	}
+	return ""
+}
