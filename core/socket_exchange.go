@@ -177,7 +177,10 @@ func eventsFor(what reason) uint32 {
 
 // dependsOnEvents is false for a call that may end at once although its event is absent.
 func (s *socket) dependsOnEvents(x *exchange, what reason) bool {
-	return what == accepting && s.listening || what != accepting && !s.listening && x.head[0].Size != 0 && (what == reading || x.text == nil)
+	if what == accepting || s.listening {
+		return what == accepting && s.listening
+	}
+	return x.head[0].Size != 0 && (x.text == nil || what == reading && s.kind.keepsBoundaries())
 }
 
 // step makes one system call on a pinned socket, and notes what that shows. It gives the registration,
