@@ -73,6 +73,8 @@ func (c *Carrier) outliveOthers() {
 		other.holder.AfterFork()
 	}
 	c.forgetThreads()
+	// Before anything can end a wait, and so change the poller that the parent has too.
+	c.loop.AfterFork()
 	c.dropGoneWaiters()
 	c.mendSockets()
 	// No waiter in a queue is gone now, so waits may end.
@@ -83,7 +85,6 @@ func (c *Carrier) outliveOthers() {
 	c.mendScopes()
 	c.unlockGoneHolders()
 	c.vacateGoneCarriers()
-	c.loop.AfterFork()
 	c.finishWaking()
 	c.mail.Store(1)
 	// A task that goes on may have borrowed from any stack.
@@ -115,6 +116,7 @@ func (c *Carrier) forgetThreads() {
 	for other := range eachCarrier {
 		if other != c {
 			other.fresh, other.bound = taskQueue{}, taskQueue{}
+			other.io.beacon.Close()
 			other.loop.Abandon()
 		}
 	}

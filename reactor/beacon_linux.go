@@ -36,16 +36,27 @@ func (b *Beacon) Open(l *Loop) int32 {
 	if code != status.OK {
 		return int32(code)
 	}
-	alarm, code := sys.NewAlarm()
+	lock.Depots.Acquire()
+	code = b.open(l, p)
+	lock.Depots.Release()
 	if code != status.OK {
 		return int32(code)
 	}
+	return int32(b.epoll)
+}
+
+// open, as Close, runs under the lock that a fork takes, so that a child knows which alarms it has.
+func (b *Beacon) open(l *Loop, p *epollPoller) status.Code {
+	alarm, code := sys.NewAlarm()
+	if code != status.OK {
+		return code
+	}
 	if code = p.epoll.Control(unix.EPOLL_CTL_ADD, int32(alarm), unix.EPOLLIN|unix.EPOLLET, bellTag); code != status.OK {
 		sys.Close(int32(alarm))
-		return int32(code)
+		return code
 	}
 	*b = Beacon{loop: l, epoll: p.epoll, alarm: alarm, alarmAt: math.MaxInt64}
-	return int32(b.epoll)
+	return status.OK
 }
 
 func (l *Loop) useEpoll() (*epollPoller, status.Code) {
@@ -65,7 +76,9 @@ func (l *Loop) useEpoll() (*epollPoller, status.Code) {
 		backoff.Wait()
 	}
 	l.closePoller()
+	lock.Depots.Acquire()
 	l.poller = p
+	lock.Depots.Release()
 	l.enrolAll()
 	return p.(*epollPoller), status.OK
 }
@@ -74,8 +87,10 @@ func (l *Loop) useEpoll() (*epollPoller, status.Code) {
 func (b *Beacon) Close() {
 	if b.IsOpen() {
 		b.loop.state.Store(awake)
+		lock.Depots.Acquire()
 		sys.Close(int32(b.alarm))
 		b.loop = nil
+		lock.Depots.Release()
 	}
 }
 

@@ -28,7 +28,11 @@ __attribute__((constructor)) static void start_counting(void) {
 }
 
 #define CALLED_BY_THE_LIBRARY ((uintptr_t)__builtin_return_address(0) - library_code < library_code_size)
+/* If set, it is asked before each of the library's allocations. */
+static bool (*allocation_fails)(void);
+
 void *calloc(size_t count, size_t size) {
+  if (allocation_fails && CALLED_BY_THE_LIBRARY && allocation_fails()) return NULL;
   void *block = __libc_calloc(count, size);
   if (block && CALLED_BY_THE_LIBRARY) allocated++;
   return block;
