@@ -75,7 +75,16 @@ $(STATIC): $(LIBRARY_SOURCES) $(SETTINGS) $(CHECKER) $(PROFILE) mk/library.mk
 	$(if $(CHECKER),$(CC) -shared -Xlinker -Bsymbolic $(OUT)/obj/fern_task.o -o $(OUT)/obj/archive.so && $(CHECKER) $(OUT)/obj/archive.so)
 	$(shell $(CC) -print-prog-name=ar) rcs $@ $(OUT)/obj/fern_task.o
 
-.PHONY: test-go
-test: test-go
+.PHONY: test-go test-checker test-next-go
+test: test-go test-checker
+test-extra: test-next-go
+
 test-go:
-	$(GO) test -race $(addsuffix /...,$(addprefix ./,$(wildcard core reactor stacks internal)))
+	$(GO) test -race $$($(GO) list ./core/... ./reactor/... ./stacks/... ./internal/... | grep -v /checker)
+
+test-checker:
+	CHECKER_ARCH=$(ARCH) CHECKER_CC='$(CC)' $(GO_NATIVE) test -count=1 ./internal/checker
+
+NEXT_GO := go1.27.3
+test-next-go:
+	GOTOOLCHAIN=$(NEXT_GO) $(MAKE) OUT=$(OUT)/$(NEXT_GO) static test-checker test-abi test-c
