@@ -70,7 +70,7 @@ KEEP_TEXT_APART := $(if $(filter arm64,$(ARCH)),-Xlinker --unique=.text)
 $(STATIC): $(LIBRARY_SOURCES) $(SETTINGS) $(CHECKER) $(PROFILE) mk/library.mk
 	@rm -f $@
 	$(GO_BUILD) -buildmode=c-archive -ldflags='$(GATE_LDFLAGS)' -o $(OUT)/obj/archive.a ./capi $(OR_ADVISE)
-	$(CC) -r -nostdlib $(KEEP_TEXT_APART) -Wl,-z,noexecstack,--whole-archive $(OUT)/obj/archive.a -o $(OUT)/obj/fern_task.o
+	$(CC) -r -nostdlib $(KEEP_TEXT_APART) -Wl,-d,-z,noexecstack,--whole-archive $(OUT)/obj/archive.a -o $(OUT)/obj/fern_task.o
 	$(OBJCOPY) --wildcard --keep-global-symbol='fern_*' --rename-section .init_array=.init_array.00101 $(OUT)/obj/fern_task.o
 	$(if $(CHECKER),$(CC) -shared -Xlinker -Bsymbolic $(OUT)/obj/fern_task.o -o $(OUT)/obj/archive.so && $(CHECKER) $(OUT)/obj/archive.so)
 	$(shell $(CC) -print-prog-name=ar) rcs $@ $(OUT)/obj/fern_task.o
