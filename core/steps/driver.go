@@ -3,6 +3,7 @@
 package steps
 
 import (
+	"ferntask/internal/handle"
 	"ferntask/internal/mem"
 	"ferntask/internal/status"
 	"ferntask/internal/sys"
@@ -28,8 +29,23 @@ const (
 	Interruptible = 2
 )
 
-// MaxSteps bounds the numbers of steps.
-const MaxSteps = 1 << 26
+// A Round is laid out as fern_round.
+type Round struct {
+	Reactor       handle.ID
+	Orders        *Order
+	OrderCount    uint64
+	Woken         *reactor.Woken
+	WokenCapacity uint64
+	Flags         uint64
+}
+
+// NoWait is the flag of a Round that gives 0 where it would wait.
+const NoWait = 1
+
+const (
+	MaxSteps   = 1 << 26 // FERN_MAX_STEPS
+	mostOrders = 1 << 32
+)
 
 // A Driver is a reactor and the steps that wait on it. A step waits exactly while it holds a claim.
 type Driver struct {
@@ -75,8 +91,36 @@ func (d *Driver) Close() {
 	d.claims = nil
 }
 
-// Obey carries out orders, and gives how many. It stops at one that fails, which has no effect.
-func (d *Driver) Obey(orders []Order) (int, status.Code) {
+// Submit checks a round and carries out its orders. It leaves in OrderCount how many it did not.
+func (d *Driver) Submit(round *Round) status.Code {
+	if round.Flags&^NoWait != 0 || round.Woken == nil || round.WokenCapacity == 0 || round.Orders == nil && round.OrderCount != 0 {
+		return status.Invalid
+	}
+	if round.OrderCount > mostOrders {
+		return status.TooBig
+	}
+	done, code := d.obey(mem.Slice(round.Orders, int(round.OrderCount)))
+	round.OrderCount -= uint64(done)
+	return code
+}
+
+// Gather follows Submit. It gives the count of steps that woke; 0 if no step waits; Dry if those
+// that wait never can wake; or Again if the caller must wait, and gather again.
+func (d *Driver) Gather(round *Round) int64 {
+	return d.collect(mem.Slice(round.Woken, int(min(round.WokenCapacity, MaxSteps))))
+}
+
+// Peek is Gather for a round that must not wait: it looks at the OS once, and gives 0 for Again.
+func (d *Driver) Peek(round *Round) int64 {
+	d.Loop().Poll()
+	if n := d.Gather(round); n != int64(status.Again) {
+		return n
+	}
+	return 0
+}
+
+// obey carries out orders, and gives how many. It stops at one that fails, which has no effect.
+func (d *Driver) obey(orders []Order) (int, status.Code) {
 	now := int64(0) // read once, for all that sleep
 	for i := range orders {
 		o := &orders[i]
@@ -147,9 +191,7 @@ func (d *Driver) alter(o *Order, claim reactor.Ref) status.Code {
 	return status.OK
 }
 
-// Collect gives the count of steps that it stored in woken, which is not empty; 0 if no step waits;
-// Dry if those that wait never can wake; or Again if the caller must wait and collect again.
-func (d *Driver) Collect(woken []reactor.Woken) int64 {
+func (d *Driver) collect(woken []reactor.Woken) int64 {
 	n, ok := 0, true
 	if d.flags&ByIndex == 0 {
 		n = d.Take(woken)
@@ -166,8 +208,15 @@ func (d *Driver) Collect(woken []reactor.Woken) int64 {
 }
 
 // Poll gives the count of completions that it drained, 0 if no token is pending, or Again.
-func (d *Driver) Poll(tokens []reactor.Token, values []int64) int64 {
-	n := d.Drain(tokens, values)
+func (d *Driver) Poll(tokens *reactor.Token, values *int64, capacity uint64) int64 {
+	if tokens == nil || values == nil || capacity == 0 {
+		return int64(status.Invalid)
+	}
+	if d.driving {
+		return int64(status.Busy)
+	}
+	room := int(min(capacity, mostOrders))
+	n := d.Drain(mem.Slice(tokens, room), mem.Slice(values, room))
 	if n == 0 && d.Pending() > 0 {
 		return int64(status.Again)
 	}

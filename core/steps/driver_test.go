@@ -94,7 +94,7 @@ func (m *model) cut(w *wait, code status.Code) {
 }
 
 func (m *model) obey(want status.Code, o Order) {
-	if _, code := m.d.Obey([]Order{o}); code != want {
+	if _, code := m.d.obey([]Order{o}); code != want {
 		m.Fatalf("%+v gave %d, want %d", o, code, want)
 	}
 }
@@ -203,7 +203,7 @@ func (m *model) collect() {
 	} else if want == 0 && m.find(func(w *wait) bool { return w.step >= 0 }) != nil {
 		want = int64(status.Dry)
 	}
-	if got := m.d.Collect(woken); got != want {
+	if got := m.d.collect(woken); got != want {
 		m.Fatalf("Collect gave %d, want %d", got, want)
 	}
 	for i, w := range round {
@@ -229,7 +229,7 @@ func (m *model) restart() {
 	if want == 0 && len(m.waits) > 0 {
 		want = int64(status.Again)
 	}
-	if got := m.d.Poll(tokens, values); got != want {
+	if got := m.d.Poll(&tokens[0], &values[0], 3); got != want {
 		m.Fatalf("Poll gave %d, want %d", got, want)
 	}
 	for i, w := range oldest {
@@ -306,7 +306,7 @@ func TestABadOrderStopsTheList(t *testing.T) {
 	} {
 		var d Driver
 		d.Init(new(reactor.Loop))
-		if done, code := d.Obey([]Order{{Yield, 0, 7}, order, {Yield, 2, 0}}); done != 1 || code != want || d.Pending() != 1 {
+		if done, code := d.obey([]Order{{Yield, 0, 7}, order, {Yield, 2, 0}}); done != 1 || code != want || d.Pending() != 1 {
 			t.Errorf("%+v: %d done, status %d", order, done, code)
 		}
 		d.Close()
