@@ -36,7 +36,7 @@ func (p *epollPoller) add(fd int32, events uint32, cookie uint64) status.Code {
 	if fd == int32(p.bell) || fd == int32(p.epoll) {
 		return status.BadFD
 	}
-	code := p.epoll.Control(unix.EPOLL_CTL_ADD, fd, toLinux(events)|unix.EPOLLONESHOT, cookie)
+	code := p.epoll.Control(unix.EPOLL_CTL_ADD, fd, toPoll(events)|unix.EPOLLONESHOT, cookie)
 	if code == -status.Code(unix.EEXIST) {
 		// It was closed while watched, and a duplicate has brought the file back to this number.
 		return p.modify(fd, events, cookie)
@@ -45,11 +45,11 @@ func (p *epollPoller) add(fd int32, events uint32, cookie uint64) status.Code {
 }
 
 func (p *epollPoller) modify(fd int32, events uint32, cookie uint64) status.Code {
-	return closedIfFailed(p.epoll.Control(unix.EPOLL_CTL_MOD, fd, toLinux(events)|unix.EPOLLONESHOT, cookie))
+	return closedIfFailed(p.epoll.Control(unix.EPOLL_CTL_MOD, fd, toPoll(events)|unix.EPOLLONESHOT, cookie))
 }
 
 func (p *epollPoller) subscribe(fd int32, events uint32, cookie uint64, again bool) status.Code {
-	wanted := toLinux(events) | unix.EPOLLET | unix.EPOLLRDHUP | unix.EPOLLPRI
+	wanted := toPoll(events) | unix.EPOLLET | unix.EPOLLRDHUP | unix.EPOLLPRI
 	if !again {
 		if code := p.epoll.Control(unix.EPOLL_CTL_ADD, fd, wanted, cookie); code != -status.Code(unix.EEXIST) {
 			return code
@@ -77,7 +77,7 @@ func (p *epollPoller) wait(timeout int64) ([]event, status.Code) {
 	}
 	events := p.events[:max(n, 0)]
 	for i := range events {
-		events[i] = event{sys.EpollCookie(&p.raw[i]), fromLinux(p.raw[i].Events)}
+		events[i] = event{sys.EpollCookie(&p.raw[i]), fromPoll(p.raw[i].Events)}
 		if p.raw[i].Events&(unix.EPOLLRDHUP|unix.EPOLLPRI|unix.EPOLLERR|unix.EPOLLHUP) != 0 {
 			events[i].events |= Doubtful
 		}

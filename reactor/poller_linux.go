@@ -1,8 +1,6 @@
 package reactor
 
 import (
-	"golang.org/x/sys/unix"
-
 	"ferntask/internal/status"
 	"ferntask/internal/sys"
 )
@@ -26,17 +24,4 @@ func openPoller() (poller, status.Code) {
 		bell.Close()
 	}
 	return p, code
-}
-
-// epoll and poll(2) number their events alike.
-
-func toLinux(events uint32) uint32 {
-	return events&Readable*unix.POLLIN | events&Writable/Writable*unix.POLLOUT
-}
-
-func fromLinux(events uint32) uint32 {
-	if events&(unix.POLLERR|unix.POLLHUP|unix.POLLNVAL) != 0 {
-		return Readable | Writable
-	}
-	return events&unix.POLLIN*Readable | events&unix.POLLOUT/unix.POLLOUT*Writable
 }

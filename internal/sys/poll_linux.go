@@ -63,16 +63,18 @@ func (e Epoll) Wait(events []unix.EpollEvent, timeout int64) int {
 	return int(block(unix.SYS_EPOLL_PWAIT2, uintptr(e), uintptr(unsafe.Pointer(&events[0])), uintptr(len(events)), uintptr(unsafe.Pointer(&t)), 0, 0))
 }
 
+type PollFd = unix.PollFd
+
+const (
+	PollIn     = unix.POLLIN
+	PollOut    = unix.POLLOUT
+	PollFailed = unix.POLLERR | unix.POLLHUP | unix.POLLNVAL
+)
+
 // Poll gives the count of descriptors with events, or a status.
-func Poll(fds []unix.PollFd, timeout int64) int {
+func Poll(fds []PollFd, timeout int64) int {
 	t := timespec(timeout)
 	return int(block(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&fds[0])), uintptr(len(fds)), uintptr(unsafe.Pointer(&t)), 0, 0, 0))
-}
-
-// A FileIdentity tells files apart, other than those with no inode of their own, such as eventfds.
-type FileIdentity struct {
-	device, inode uint64
-	OnDisk        bool
 }
 
 func Identify(fd int32) (FileIdentity, status.Code) {

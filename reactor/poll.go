@@ -1,19 +1,17 @@
 package reactor
 
 import (
-	"golang.org/x/sys/unix"
-
 	"ferntask/internal/mem"
 	"ferntask/internal/status"
 	"ferntask/internal/sys"
 )
 
-// A pollPoller waits with poll(2). Place 0 of fds is the bell.
+// A pollPoller waits with poll(2), or with WASI's likeness of it. Place 0 of fds is the bell.
 type pollPoller struct {
 	bell    sys.Bell
 	count   int
 	resume  int // where the next scan starts, so that a full batch starves nobody
-	fds     []unix.PollFd
+	fds     []sys.PollFd
 	entries []pollEntry // beside fds
 	places  []int32     // by descriptor
 	events  [eventsPerPoll]event
@@ -31,7 +29,7 @@ func openPoll(bell sys.Bell) (poller, status.Code) {
 		return nil, status.NoMemory
 	}
 	p.bell, p.count = bell, 1
-	p.fds[0] = unix.PollFd{Fd: int32(bell), Events: unix.POLLIN}
+	p.fds[0] = sys.PollFd{Fd: int32(bell), Events: sys.PollIn}
 	return p, status.OK
 }
 
@@ -45,7 +43,7 @@ func (p *pollPoller) add(fd int32, events uint32, cookie uint64) status.Code {
 	case !mem.Grow(&p.fds, p.count+1) || !mem.Grow(&p.entries, p.count+1) || !mem.Grow(&p.places, int(fd)+1):
 		return status.NoMemory
 	}
-	p.fds[p.count] = unix.PollFd{Fd: fd, Events: int16(toLinux(events))}
+	p.fds[p.count] = sys.PollFd{Fd: fd, Events: int16(toPoll(events))}
 	p.entries[p.count] = pollEntry{cookie, file}
 	p.places[fd] = int32(p.count)
 	p.count++
@@ -58,7 +56,7 @@ func (p *pollPoller) modify(fd int32, events uint32, cookie uint64) status.Code 
 		return status.BadFD
 	}
 	place := p.places[fd]
-	p.fds[place].Events, p.entries[place].cookie = int16(toLinux(events)), cookie
+	p.fds[place].Events, p.entries[place].cookie = int16(toPoll(events)), cookie
 	return status.OK
 }
 
@@ -98,7 +96,7 @@ func (p *pollPoller) wait(timeout int64) ([]event, status.Code) {
 			place = 1
 		}
 		if got := p.fds[place].Revents; got != 0 {
-			events[n] = event{p.entries[place].cookie, fromLinux(uint32(got))}
+			events[n] = event{p.entries[place].cookie, fromPoll(uint32(got))}
 			n++
 		}
 	}
@@ -116,4 +114,17 @@ func (p *pollPoller) close() {
 	mem.FreeSlice(p.entries)
 	mem.FreeSlice(p.places)
 	mem.Free(p)
+}
+
+// epoll and poll(2) number their events alike.
+
+func toPoll(events uint32) uint32 {
+	return events&Readable*sys.PollIn | events&Writable/Writable*sys.PollOut
+}
+
+func fromPoll(events uint32) uint32 {
+	if events&sys.PollFailed != 0 {
+		return Readable | Writable
+	}
+	return events&sys.PollIn*Readable | events&sys.PollOut/sys.PollOut*Writable
 }
