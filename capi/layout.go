@@ -9,8 +9,10 @@ import (
 
 	"ferntask/core"
 	"ferntask/core/address"
+	"ferntask/core/steps"
 	"ferntask/internal/status"
 	"ferntask/internal/sys"
+	"ferntask/reactor"
 	"ferntask/stacks"
 	"ferntask/stacks/gate"
 )
@@ -62,4 +64,12 @@ var (
 	_ = same{}[C.FERN_READABLE-core.Readable]
 	_ = same{}[C.FERN_WRITABLE-core.Writable]
 	_ = same{}[C.FERN_CASE_EVENT-core.CaseEvent]
+
+	_ = same{}[C.sizeof_fern_order-unsafe.Sizeof(steps.Order{})]
+	_ = same{}[C.sizeof_fern_woken-unsafe.Sizeof(reactor.Woken{})]
+	_ = same{}[C.sizeof_fern_round-unsafe.Sizeof(steps.Round{})]
+	_ = same{}[C.FERN_MAX_STEPS-steps.MaxSteps]
+	_ = same{}[C.FERN_ORDER_DROP-steps.Drop]
+	_ = same{}[C.FERN_BATCH_INTERRUPTIBLE-steps.Interruptible]
+	_ = same{}[C.FERN_ROUND_NO_WAIT-steps.NoWait]
 )

@@ -110,6 +110,24 @@ var ops = [C.OP_COUNT]any{
 	C.OP_THROWN_NEXT:      (*carrier).ThrownNext,
 	C.OP_GET_LOCAL:        (*carrier).GetLocal,
 	C.OP_EVENT_IS_SET:     (*carrier).EventIsSet,
+
+	C.OP_NEW_REACTOR:        (*carrier).NewReactor,
+	C.OP_FREE_REACTOR:       (*carrier).FreeReactor,
+	C.OP_COMPLETE_REMOTE:    (*carrier).CompleteRemote,
+	C.OP_SET_TOKEN_DEADLINE: (*carrier).SetTokenDeadline,
+	C.OP_WITHDRAW_TOKEN:     (*carrier).WithdrawToken,
+	C.OP_POLL_REACTOR:       (*carrier).PollReactor,
+	C.OP_PENDING_TOKENS:     (*carrier).PendingTokens,
+	C.OP_BEGIN_BATCH:        (*carrier).BeginBatch,
+	C.OP_END_BATCH:          (*carrier).EndBatch,
+	C.OP_ROUND:              (*carrier).Round,
+	C.OP_REGISTER:           (*carrier).Register,
+	C.OP_REGISTER_TIMER:     (*carrier).RegisterTimer,
+	C.OP_REGISTER_FD:        (*carrier).RegisterFD,
+	C.OP_REGISTER_CHANNEL:   (*carrier).RegisterChannel,
+	C.OP_REGISTER_CASE:      (*carrier).RegisterCase,
+	C.OP_REGISTER_CONNECT:   (*carrier).RegisterConnect,
+	C.OP_REGISTER_REMOTE:    (*carrier).RegisterRemote,
 }
 
 func initialise(standIn *carrier, glue *sys.Glue) *core.Fiber {

@@ -113,7 +113,7 @@ static fern_status attach(void) {
 HIDDEN int64_t gate_detour(enum op op, uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e) {
   if (!gate_thread.carrier) {
     fern_status status = attach();
-    if (status != FERN_OK) return op < FIRST_OP_WITHOUT_STATUS ? status : 0;
+    if (status != FERN_OK) return op < FIRST_OP_WITHOUT_STATUS && op != OP_REGISTER ? status : 0;
   }
   int64_t result = gate_enter(op, a, b, c, d, e);
   if (gate_thread.embedded && gate_thread.carrier->current == &gate_thread.carrier->host) gate_enter(OP_LEAVE_LOOP);

@@ -84,6 +84,7 @@ type Carrier struct {
 	stacks              stacks.Pool[Fiber]
 	spares              spares
 	caches              caches
+	stepping            stepping
 	loop                reactor.Loop
 	message             message
 	io                  carrierIO
@@ -177,6 +178,7 @@ func (standIn *Carrier) Detach(c *Carrier) *Fiber {
 }
 
 func (c *Carrier) vacate() {
+	c.freeReactors()
 	c.leaveIO()
 	c.releaseMemory()
 	c.Host.releaseMemory()

@@ -77,6 +77,7 @@ func (c *Carrier) outliveOthers() {
 	c.loop.AfterFork()
 	c.dropGoneWaiters()
 	c.mendSockets()
+	c.forgetGoneReactors()
 	// No waiter in a queue is gone now, so waits may end.
 	if c.inbox.Load() != nil {
 		c.drainInbox()

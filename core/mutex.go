@@ -122,13 +122,21 @@ func (c *Carrier) Unlock(id handle.ID) *Fiber {
 }
 
 func (c *Carrier) unlock(f *Fiber, id handle.ID) status.Code {
+	code := c.unlockFor(f.identity(), id)
+	if code == status.OK {
+		f.held = max(f.held-1, 0)
+	}
+	return code
+}
+
+func (c *Carrier) unlockFor(holder uint64, id handle.ID) status.Code {
 	m := c.lockMutex(id)
 	if m == nil {
 		return id.Failure()
 	}
 	code := status.NotPermitted
-	if m.holder == f.identity() {
-		m.holder, code, f.held = 0, status.OK, max(f.held-1, 0)
+	if m.holder == holder {
+		m.holder, code = 0, status.OK
 		if !m.waiters.empty() {
 			if w := c.claim(&m.waiters); w != nil {
 				m.holder = uint64(w.count)

@@ -13,6 +13,7 @@ var (
 	conditions handle.Table[condition]
 	localKeys  handle.Table[localKey]
 	sockets    handle.Table[socket]
+	reactors   handle.Table[ownedReactor]
 )
 
 // caches are a carrier's closed records.
@@ -26,6 +27,7 @@ type caches struct {
 	conditions handle.Cache[condition]
 	localKeys  handle.Cache[localKey]
 	sockets    handle.Cache[socket]
+	reactors   handle.Cache[ownedReactor]
 }
 
 func (k *caches) flush() {
@@ -38,15 +40,16 @@ func (k *caches) flush() {
 	conditions.Flush(&k.conditions)
 	localKeys.Flush(&k.localKeys)
 	sockets.Flush(&k.sockets)
+	reactors.Flush(&k.reactors)
 }
 
 func openHandles() int {
 	n := tasks.Lent() + channels.Lent() + scopes.Lent() + mutexes.Lent() + sockets.Lent()
-	n += semaphores.Lent() + events.Lent() + conditions.Lent() + localKeys.Lent()
+	n += semaphores.Lent() + events.Lent() + conditions.Lent() + localKeys.Lent() + reactors.Lent()
 	for c := range eachCarrier {
 		k := &c.caches
 		n -= k.tasks.Count() + k.channels.Count() + k.scopes.Count() + k.mutexes.Count() + k.sockets.Count()
-		n -= k.semaphores.Count() + k.events.Count() + k.conditions.Count() + k.localKeys.Count()
+		n -= k.semaphores.Count() + k.events.Count() + k.conditions.Count() + k.localKeys.Count() + k.reactors.Count()
 	}
 	return max(n, 0)
 }

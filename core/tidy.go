@@ -104,6 +104,7 @@ func (c *Carrier) releaseMemory() {
 	c.spares.frames.Release()
 	c.spares.members.Release()
 	c.spares.extras.Release()
+	c.stepping.spares.Release()
 	c.caches.flush()
 	mem.FreeSlice(c.order)
 	c.order, c.tidying = nil, tidying{activity: c.activity()}

@@ -40,6 +40,7 @@ const (
 	accepting
 	connecting
 	awaitingDescriptor
+	drivingSteps
 	serving
 	leaving
 	shuttingDown

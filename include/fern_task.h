@@ -87,6 +87,7 @@ fern_status fern_handle_status(uint64_t id);
 #define FERN_MAX_ITEM_SIZE (1 << 30) /* a channel's item, or a copied argument */
 #define FERN_MAX_NESTING (1 << 20)   /* scopes, deadlines and shields open in one task */
 #define FERN_MAX_CASES (1 << 20)     /* cases in a choice, tasks in a race */
+#define FERN_MAX_STEPS (1 << 26)     /* steps in one run, select or batch */
 
 /* ==== Tasks ==== */
 
@@ -350,7 +351,8 @@ struct fern_step {
 fern_step fern_done(fern_value result);
 fern_step fern_wait(fern_token token, fern_resume_fn resume, void *frame, fern_drop_fn drop);
 
-/* A reactor belongs to the thread that made it (FERN_WRONG_THREAD), and has one driver at a time (-EBUSY). */
+/* A reactor belongs to the thread that made it (FERN_WRONG_THREAD), and is freed when that ends.
+ * It has one driver at a time, and cannot be freed meanwhile (-EBUSY). */
 fern_reactor fern_reactor_new(void);
 /* Withdraws every pending token. */
 fern_status fern_reactor_free(fern_reactor reactor);
@@ -370,7 +372,8 @@ fern_token fern_reactor_register_future(fern_reactor reactor, fern_future future
 fern_token fern_reactor_register_channel(fern_reactor reactor, fern_channel channel, uint32_t events);
 /* Performs the case, in turn with every other waiter, and delivers its status (for a descriptor or
  * a socket, the ready events). The memory at data must stay valid while the token is pending. Two
- * steps need this to meet on a rendezvous channel. A loser of fern_select may have taken effect. */
+ * steps need this to meet on a rendezvous channel. A send or receive that is withdrawn, as a loser
+ * of fern_select is, may have taken effect; a lock or a permit is given back. */
 fern_token fern_reactor_register_case(fern_reactor reactor, const fern_case *operation);
 /* Delivers what fern_reactor_complete is given. */
 fern_token fern_reactor_register_remote(fern_reactor reactor);
@@ -378,7 +381,7 @@ fern_token fern_reactor_register_remote(fern_reactor reactor);
 fern_status fern_reactor_complete(fern_reactor reactor, fern_token token, fern_value value);
 
 /* Unless it has completed by this point on the clock, the token's source is withdrawn and it
- * delivers FERN_TIMED_OUT. */
+ * delivers FERN_TIMED_OUT. Of several deadlines the earliest holds. */
 fern_status fern_reactor_set_deadline(fern_reactor reactor, fern_token token, fern_nanos when);
 /* Forgets a pending token, complete or not. A step that waits on it can no longer be woken by it. */
 fern_status fern_reactor_withdraw(fern_reactor reactor, fern_token token);
@@ -390,7 +393,8 @@ int64_t fern_reactor_pending(fern_reactor reactor);
 
 /* Both WAIT, and take over the steps: each waiting step is resumed or dropped, exactly once. Steps
  * are resumed on the caller's stack, in rounds; a new wait is seen in a later round. A second step
- * on one token resumes with -EBUSY. On cancellation the waiting steps are dropped.
+ * on one token resumes with -EBUSY. On cancellation, or any other failure but a NULL or oversized
+ * array of steps, the waiting steps are dropped.
  *
  * fern_run stores results in step order. A step whose token can never complete gets -1, and the
  * status is FERN_DRY. */
@@ -422,15 +426,18 @@ enum { FERN_ROUND_NO_WAIT = 1 /* return 0 where the round would wait; cancellati
 typedef struct {
   fern_reactor reactor;
   const fern_order *orders;
-  uint64_t order_count; /* set to 0 once the orders are carried out */
+  uint64_t order_count; /* set to how many, at the end, were not carried out: 0 unless one failed */
   fern_woken *woken;
-  uint64_t woken_capacity; /* steps that do not fit come first in the next call */
+  uint64_t woken_capacity; /* steps that do not fit come first in the next call, and until then still
+                            * wait; 0, with FERN_ROUND_NO_WAIT, only carries out the orders */
   uint64_t flags;
 } fern_round;
 /* Makes the caller the reactor's driver. */
 fern_status fern_batch_begin(fern_reactor reactor, uint32_t flags);
 /* WAITS. Carries out the orders, even when cancelled, then waits for steps to wake and returns their
- * count. It returns 0 if no step waits, and FERN_DRY if those that wait never can wake. */
+ * count. It returns 0 if no step waits, and FERN_DRY if those that wait never can wake.
+ * The first three kinds of order give -EINVAL for a step that waits; the others do nothing to one
+ * that does not. It gives -EINVAL outside a batch, and -EBUSY in another task's. */
 int64_t fern_batch_round(fern_round *round);
 /* Withdraws the tokens of the steps that still wait, and gives up the reactor. */
 fern_status fern_batch_end(fern_reactor reactor);

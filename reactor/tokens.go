@@ -99,6 +99,9 @@ func usable(slots int) int { return slots - slots/8 }
 // Pending counts the tokens that are registered and not yet drained.
 func (r *Reactor) Pending() int { return usable(len(r.slots)) - r.room - r.dead }
 
+// HasCompletions reports whether a token is complete that no round has passed over.
+func (r *Reactor) HasCompletions() bool { return r.queue.count > 0 }
+
 func (r *Reactor) at(ref Ref) *slot { return &r.slots[int(ref)&(len(r.slots)-1)] }
 
 // find gives a pending token's slot, or nil.

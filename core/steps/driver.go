@@ -93,10 +93,13 @@ func (d *Driver) Close() {
 
 // Submit checks a round and carries out its orders. It leaves in OrderCount how many it did not.
 func (d *Driver) Submit(round *Round) status.Code {
-	if round.Flags&^NoWait != 0 || round.Woken == nil || round.WokenCapacity == 0 || round.Orders == nil && round.OrderCount != 0 {
+	switch {
+	case round.Flags&^NoWait != 0,
+		round.Orders == nil && round.OrderCount != 0,
+		round.Woken == nil && round.WokenCapacity != 0,
+		round.WokenCapacity == 0 && round.Flags != NoWait:
 		return status.Invalid
-	}
-	if round.OrderCount > mostOrders {
+	case round.OrderCount > mostOrders:
 		return status.TooBig
 	}
 	done, code := d.obey(mem.Slice(round.Orders, int(round.OrderCount)))
@@ -112,6 +115,9 @@ func (d *Driver) Gather(round *Round) int64 {
 
 // Peek is Gather for a round that must not wait: it looks at the OS once, and gives 0 for Again.
 func (d *Driver) Peek(round *Round) int64 {
+	if round.WokenCapacity == 0 {
+		return 0
+	}
 	d.Loop().Poll()
 	if n := d.Gather(round); n != int64(status.Again) {
 		return n

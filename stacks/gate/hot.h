@@ -13,6 +13,8 @@ hot_gate fern_timeout_push, GATE_OP_PUSH_TIMEOUT, 1
 hot_gate fern_deadline_pop, GATE_OP_POP_DEADLINE, 0
 hot_gate fern_choose, GATE_OP_CHOOSE, 3
 hot_gate fern_sleep, GATE_OP_SLEEP, 1
+hot_gate fern_reactor_register, GATE_OP_REGISTER, 2
+hot_gate fern_batch_round, GATE_OP_ROUND, 1
 /* fern_await may have a drop to call afterwards. */
 hot_gate gate_await, GATE_OP_AWAIT, 2
 .hidden gate_await

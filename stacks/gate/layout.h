@@ -36,6 +36,8 @@
 #define GATE_OP_POP_DEADLINE 13
 #define GATE_OP_CHOOSE 14
 #define GATE_OP_SLEEP 15
+#define GATE_OP_REGISTER 16
+#define GATE_OP_ROUND 17
 
 /* The core's frame on the thread's stack: six words of arguments, then the gate's own. */
 #define CORE_CARRIER 64
