@@ -16,6 +16,7 @@ var rejected = [...]func() bool{
 	rejectMutex, rejectAssertion, rejectInterfaceSwitch, rejectTimeNow, rejectUnixClose, rejectUnixRawSyscall,
 	rejectIndexByte, rejectComputed, rejectHalfComputed, rejectSetByInit, rejectPageSize, rejectForeignComputed,
 	rejectBigFrame, rejectFloat, rejectPrint, rejectBehindCall, rejectBehindItab, rejectBehindFuncValue, rejectBehindTable,
+	rejectBehindDictionary, rejectBehindStaticItab, rejectBehindClosure,
 }
 
 type stringer interface{ String() string }
@@ -35,6 +36,21 @@ var (
 	aFunc        func(string) string
 	foreignFuncs = []func(string) string{nil, strings.ToUpper}
 )
+
+var (
+	aMonth    time.Month
+	stringers = []stringer{nil, &aMonth}
+)
+
+//go:noinline
+func show[T stringer](value T) string { return value.String() }
+
+func rejectBehindDictionary() bool { return show(&aDuration) == "" }
+func rejectBehindStaticItab() bool { return stringers[one] == nil }
+func rejectBehindClosure() bool    { return each(func(s string) bool { return strconv.Quote(s) == "" }) }
+
+//go:noinline
+func each(try func(string) bool) bool { return try(text) }
 
 func init() { setByInit = allowSort() }
 
