@@ -41,7 +41,6 @@ const (
 )
 
 const (
-	pollInterval = 20_000     // ns between the polls of a busy thread
 	preciseSleep = 50_000_000 // the kernel lets a longer poll overrun by up to 0.5%, so end it early
 	longestSleep = 24 * 3600 * 1e9
 )

@@ -5,6 +5,9 @@ import (
 	"ferntask/internal/sys"
 )
 
+// pollInterval is the time in ns between the polls of a busy thread.
+const pollInterval = 20_000
+
 func openPoller() (poller, status.Code) {
 	open := openEpoll
 	switch sys.Getenv("FERN_POLLER\x00") {

@@ -1,6 +1,7 @@
 package sys
 
 import (
+	"slices"
 	"structs"
 	"syscall"
 	"unsafe"
@@ -82,11 +83,19 @@ const (
 	hangUp = 1
 )
 
-// Poll is poll(2) on top of poll_oneoff.
+// Node's poll_oneoff shapes Poll. It rounds timeouts down to milliseconds, looks at no descriptor
+// when given no time, returns only once every descriptor is ready, and heeds only the first
+// subscription to each. So several subscriptions wait in short slices, and take turns to go first.
+const (
+	millisecond = 1_000_000
+	slice       = 4 * millisecond
+)
+
+var writersFirst bool
+
+// Poll is poll(2) on top of poll_oneoff. It may return early, and up to a millisecond late.
 func Poll(fds []PollFd, timeout int64) int {
-	// Hosts count in milliseconds, and one that rounds down would make the caller spin.
-	const millisecond = 1_000_000
-	subscriptions := []subscription{{kind: clockKind, subject: monotonic, timeout: (timeout + millisecond - 1) / millisecond * millisecond}}
+	var subscriptions []subscription
 	for i := range fds {
 		fd := &fds[i]
 		if fd.Revents = 0; fd.Fd >= 0 && fd.Events&PollIn != 0 {
@@ -96,6 +105,14 @@ func Poll(fds []PollFd, timeout int64) int {
 			subscriptions = append(subscriptions, subscription{place: uint64(i), kind: writeKind, subject: uint64(fd.Fd)})
 		}
 	}
+	if len(subscriptions) > 1 {
+		timeout = min(timeout, slice)
+		if writersFirst = !writersFirst; writersFirst {
+			slices.Reverse(subscriptions)
+		}
+	}
+	timeout = (max(timeout, 1) + millisecond - 1) / millisecond * millisecond
+	subscriptions = append(subscriptions, subscription{kind: clockKind, subject: monotonic, timeout: timeout})
 	events, count := make([]wasiEvent, len(subscriptions)), uint32(0)
 	if pollOneoff(unsafe.Pointer(&subscriptions[0]), unsafe.Pointer(&events[0]), uint32(len(events)), &count) != 0 {
 		return blame(fds)
