@@ -29,6 +29,10 @@ int64_t fern_reactor_poll(fern_reactor reactor, fern_token *tokens, fern_value *
   return gate(OP_POLL_REACTOR, reactor, tokens, values, capacity);
 }
 int64_t fern_reactor_pending(fern_reactor reactor) { return gate(OP_PENDING_TOKENS, reactor); }
+fern_status fern_reactor_wait(fern_reactor reactor) { return gate(OP_WAIT_REACTOR, reactor); }
+fern_status fern_reactor_try_wait(fern_reactor reactor) { return gate(OP_TRY_WAIT_REACTOR, reactor); }
 
+int64_t fern_batch_order(fern_boxed_step *box) { return gate(OP_ORDER_BOXED, box); }
+int64_t fern_batch_next(fern_boxed_step *box) { return gate(OP_NEXT_BOXED, box); }
 fern_status fern_batch_begin(fern_reactor reactor, uint32_t flags) { return gate(OP_BEGIN_BATCH, reactor, flags); }
 fern_status fern_batch_end(fern_reactor reactor) { return gate(OP_END_BATCH, reactor); }

@@ -31,7 +31,7 @@ func (c *Carrier) TurnLoop() *Fiber {
 func (c *Carrier) LeaveLoop() *Fiber {
 	if b := &c.io.beacon; b.IsOpen() {
 		b.PrepareLeave()
-		b.Leave(c.hasWork(), c.io.tidyAt)
+		b.Leave(c.hasWork() || c.hasBoxedSteps(), c.io.tidyAt)
 	}
 	return c.Current
 }

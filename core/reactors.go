@@ -19,12 +19,15 @@ type ownedReactor struct {
 	steps.Driver
 	driver uint64 // the identity of the fiber that began the batch
 
-	// The call that waits: a round, or else a poll.
-	parked   *Fiber
-	round    *steps.Round
-	tokens   *reactor.Token
-	values   *int64
-	capacity uint64
+	leftInRound int // steps that fern_batch_next gives before it looks around again
+
+	// The call that waits: a round, a bare wait, or else a poll.
+	parked    *Fiber
+	onlyWaits bool
+	round     *steps.Round
+	tokens    *reactor.Token
+	values    *int64
+	capacity  uint64
 
 	next, prev *ownedReactor // of the same owner
 	remotes    remotes
@@ -34,6 +37,7 @@ type ownedReactor struct {
 type stepping struct {
 	reactors *ownedReactor
 	spares   mem.Spares[tokenWait]
+	boxed    handle.ID // the reactor that fern_batch_next last served
 }
 
 func (c *Carrier) NewReactor() *Fiber {
@@ -41,7 +45,7 @@ func (c *Carrier) NewReactor() *Fiber {
 	if r == nil {
 		return c.fail(code)
 	}
-	r.Driver, r.parked, r.remotes = steps.Driver{}, nil, remotes{}
+	r.Driver, r.parked, r.remotes, r.leftInRound = steps.Driver{}, nil, remotes{}, 0
 	r.Init(&c.loop)
 	if r.prev, r.next = nil, c.stepping.reactors; r.next != nil {
 		r.next.prev = r
@@ -89,7 +93,7 @@ func (c *Carrier) drivenReactor(id handle.ID) (*ownedReactor, status.Code) {
 		return nil, whyNoReactor(id)
 	case !r.Driving():
 		return nil, status.Invalid
-	case r.driver != c.Current.identity():
+	case r.driver != c.Current.identity() || r.parked != nil:
 		return nil, status.Busy
 	default:
 		return r, status.OK
@@ -216,13 +220,16 @@ func (c *Carrier) PollReactor(id handle.ID, tokens *reactor.Token, values *int64
 	if c.hasNews() {
 		c.readNews()
 	}
-	r.round, r.tokens, r.values, r.capacity = nil, tokens, values, capacity
+	r.round, r.onlyWaits, r.tokens, r.values, r.capacity = nil, false, tokens, values, capacity
 	return c.drain(c.Current, r)
 }
 
 func (r *ownedReactor) attempt() int64 {
 	if r.round != nil {
 		return r.Gather(r.round)
+	}
+	if r.onlyWaits {
+		return int64(r.Readiness())
 	}
 	return r.Poll(r.tokens, r.values, r.capacity)
 }

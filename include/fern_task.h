@@ -390,6 +390,11 @@ fern_status fern_reactor_withdraw(fern_reactor reactor, fern_token token);
 int64_t fern_reactor_poll(fern_reactor reactor, fern_token *tokens, fern_value *values, size_t capacity);
 /* Tokens registered and not yet drained, or a status. */
 int64_t fern_reactor_pending(fern_reactor reactor);
+/* WAITS as a poll would, or in a batch as a round would, and takes nothing. Any task of the reactor's
+ * thread may call it. Meanwhile its polls, and the calls of its batch, give -EBUSY. */
+fern_status fern_reactor_wait(fern_reactor reactor);
+/* -EAGAIN where that would wait. */
+fern_status fern_reactor_try_wait(fern_reactor reactor);
 
 /* Both WAIT, and take over the steps: each waiting step is resumed or dropped, exactly once. Steps
  * are resumed on the caller's stack, in rounds; a new wait is seen in a later round. A second step
@@ -441,6 +446,33 @@ fern_status fern_batch_begin(fern_reactor reactor, uint32_t flags);
 int64_t fern_batch_round(fern_round *round);
 /* Withdraws the tokens of the steps that still wait, and gives up the reactor. */
 fern_status fern_batch_end(fern_reactor reactor);
+
+/* ---- A batch, one step at a time ----
+ * For an interpreter whose cheapest foreign call passes the address of one of its own objects. The
+ * library never touches a box's header. Neither call blocks, looks at cancellation or gives -1. */
+
+#define FERN_BOX_HEADER_SIZE 32
+/* Orders for a box alone. `argument` is a channel whose items are fern_values, none of them negative. */
+enum {
+  FERN_ORDER_SEND = 6,   /* sends the box's value */
+  FERN_ORDER_RECEIVE = 7 /* receives into it */
+};
+typedef struct { char header[FERN_BOX_HEADER_SIZE]; int64_t kind; int64_t argument; } fern_boxed_order;
+typedef struct {
+  char header[FERN_BOX_HEADER_SIZE];
+  fern_reactor reactor;
+  int64_t step;
+  fern_value value;
+  const fern_boxed_order *order;
+} fern_boxed_step;
+/* Carries out the box's order for its step, and returns a status. A new wait takes the place of the
+ * step's present one. A send or a receive that can go ahead does, and the receive returns its item.
+ * Otherwise they give -EINPROGRESS: the step wakes with the status, and the box must stay until then. */
+int64_t fern_batch_order(fern_boxed_step *box);
+/* Takes the step that woke first, stores its value in the box and returns its number; -EAGAIN if none
+ * has, and then fern_reactor_wait sleeps. Once a round it looks at timers and descriptors, and lets the
+ * thread's tasks have a turn. After its first call, a step that wakes makes fern_loop_fd readable. */
+int64_t fern_batch_next(fern_boxed_step *box);
 
 /* ==== Sockets ====
  * A socket owns its descriptor, which is non-blocking and close-on-exec. Any task or thread may use

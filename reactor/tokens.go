@@ -102,6 +102,12 @@ func (r *Reactor) Pending() int { return usable(len(r.slots)) - r.room - r.dead 
 // HasCompletions reports whether a token is complete that no round has passed over.
 func (r *Reactor) HasCompletions() bool { return r.queue.count > 0 }
 
+// Queued counts those tokens.
+func (r *Reactor) Queued() int { return r.queue.count }
+
+// Completed counts the tokens that are complete and not yet drained.
+func (r *Reactor) Completed() int { return r.queue.count + r.kept.count }
+
 func (r *Reactor) at(ref Ref) *slot { return &r.slots[int(ref)&(len(r.slots)-1)] }
 
 // find gives a pending token's slot, or nil.

@@ -23,14 +23,15 @@ const (
 
 // Linux's numbers, which the ABI uses on every back end.
 const (
-	NotPermitted Code = -1  // EPERM
-	Interrupted  Code = -4  // EINTR
-	TooBig       Code = -7  // E2BIG
-	BadFD        Code = -9  // EBADF
-	Again        Code = -11 // EAGAIN
-	NoMemory     Code = -12 // ENOMEM
-	Busy         Code = -16 // EBUSY
-	Invalid      Code = -22 // EINVAL
-	Deadlock     Code = -35 // EDEADLK
-	Overflow     Code = -75 // EOVERFLOW
+	NotPermitted Code = -1   // EPERM
+	Interrupted  Code = -4   // EINTR
+	TooBig       Code = -7   // E2BIG
+	BadFD        Code = -9   // EBADF
+	Again        Code = -11  // EAGAIN
+	NoMemory     Code = -12  // ENOMEM
+	Busy         Code = -16  // EBUSY
+	Invalid      Code = -22  // EINVAL
+	Deadlock     Code = -35  // EDEADLK
+	Overflow     Code = -75  // EOVERFLOW
+	InProgress   Code = -115 // EINPROGRESS
 )

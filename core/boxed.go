@@ -1,0 +1,140 @@
+package core
+
+// The batch interface one step at a time, for an interpreter that passes its own objects.
+
+import (
+	"ferntask/core/steps"
+	"ferntask/internal/handle"
+	"ferntask/internal/mem"
+	"ferntask/internal/status"
+	"ferntask/reactor"
+)
+
+const BoxHeaderSize = 32
+
+// The kinds of order that only a box can hold.
+const (
+	OrderSend = steps.Drop + 1 + iota
+	OrderReceive
+)
+
+// A BoxedOrder is fern_boxed_order.
+type BoxedOrder struct {
+	_              [BoxHeaderSize]byte
+	Kind, Argument int64
+}
+
+// A BoxedStep is fern_boxed_step.
+type BoxedStep struct {
+	_           [BoxHeaderSize]byte
+	Reactor     handle.ID
+	Step, Value int64
+	Order       *BoxedOrder
+}
+
+func (c *Carrier) OrderBoxed(box *BoxedStep) *Fiber {
+	if box == nil || box.Order == nil {
+		return c.fail(status.Invalid)
+	}
+	r, code := c.drivenReactor(box.Reactor)
+	if r == nil {
+		return c.fail(code)
+	}
+	if kind := box.Order.Kind; kind != OrderSend && kind != OrderReceive {
+		return c.fail(r.Replace(steps.Order{Kind: kind, Step: box.Step, Argument: box.Order.Argument}))
+	}
+	if code = r.Vacate(box.Step); code != status.OK {
+		return c.fail(code)
+	}
+	return c.reply(c.transferBoxed(r, box))
+}
+
+func (c *Carrier) transferBoxed(r *ownedReactor, box *BoxedStep) int64 {
+	channel, item := handle.ID(box.Order.Argument), mem.At[byte](mem.Address(&box.Value))
+	// Any other size would run over the box. A channel's never changes, and a stale handle fails below.
+	if ch := channels.Find(channel); ch != nil && ch.itemSize != 8 {
+		return int64(status.Invalid)
+	}
+	k := Case{Kind: CaseReceive, Handle: channel, Data: item}
+	if box.Order.Kind == OrderSend {
+		k.Kind = CaseSend
+	}
+	if result, ready := c.attempt(&k, nil, onlyTry); ready {
+		if result == int64(status.OK) && k.Kind == CaseReceive {
+			return box.Value
+		}
+		return result
+	}
+	token := c.RegisterCase(box.Reactor, &k).Result
+	if token == 0 {
+		return int64(status.NoMemory)
+	}
+	// It cannot fail: the step is vacant, and the token is fresh.
+	r.Replace(steps.Order{Kind: steps.Wait, Step: box.Step, Argument: token})
+	return int64(status.InProgress)
+}
+
+func (c *Carrier) NextBoxed(box *BoxedStep) *Fiber {
+	if box == nil {
+		return c.fail(status.Invalid)
+	}
+	r, code := c.drivenReactor(box.Reactor)
+	if r == nil {
+		return c.fail(code)
+	}
+	// An interpreter's turns are long, so the rest of the world is looked at once a round.
+	r.leftInRound--
+	newRound := r.leftInRound < 0
+	if newRound {
+		c.stepping.boxed = box.Reactor
+		if c.hasNews() {
+			c.readNews()
+		}
+		if !c.loop.Quiet() && r.HasCompletions() {
+			c.loop.Check()
+		}
+		r.leftInRound = r.Queued() - 1
+	}
+	var woken [1]reactor.Woken
+	step := r.Next(&woken)
+	if step >= 0 {
+		box.Value = woken[0].Value
+	} else {
+		r.leftInRound = 0
+	}
+	f := c.reply(step)
+	if newRound && c.hasWork() {
+		return c.giveWay(f)
+	}
+	return f
+}
+
+// hasBoxedSteps reports whether fern_batch_next has a step for this thread.
+func (c *Carrier) hasBoxedSteps() bool {
+	r := c.reactor(c.stepping.boxed)
+	return r != nil && r.Driving() && r.HasCompletions()
+}
+
+// WaitReactor is a round or a poll that takes nothing.
+func (c *Carrier) WaitReactor(id handle.ID) *Fiber {
+	r := c.reactor(id)
+	if r == nil {
+		return c.refuse(c.Current, whyNoReactor(id))
+	}
+	if r.parked != nil {
+		return c.refuse(c.Current, status.Busy)
+	}
+	r.round, r.onlyWaits = nil, true
+	return c.drain(c.Current, r)
+}
+
+func (c *Carrier) TryWaitReactor(id handle.ID) *Fiber {
+	r := c.reactor(id)
+	if r == nil {
+		return c.fail(whyNoReactor(id))
+	}
+	if c.hasNews() {
+		c.readNews()
+	}
+	return c.fail(r.Readiness())
+}

@@ -1,0 +1,112 @@
+/* The batch interface one step at a time, and the wait that takes nothing. */
+#include <errno.h>
+#include <poll.h>
+
+#include "harness/harness.h"
+
+static fern_reactor new_batch(void) {
+  fern_reactor reactor = fern_reactor_new();
+  CHECK_OK(fern_batch_begin(reactor, 0));
+  return reactor;
+}
+
+static void end_batch(fern_reactor reactor) {
+  CHECK_OK(fern_batch_end(reactor));
+  CHECK_OK(fern_reactor_free(reactor));
+}
+
+static int64_t order(fern_boxed_step *box, int64_t kind, int64_t argument) {
+  box->order = &(fern_boxed_order){.kind = kind, .argument = argument};
+  return fern_batch_order(box);
+}
+
+TEST(boxed_steps_wake_in_order_and_a_new_wait_replaces_the_old, .callers = HOST | TASK) {
+  fern_reactor reactor = new_batch();
+  fern_boxed_step a = {.reactor = reactor, .step = 5}, b = {.reactor = reactor}, next = {.reactor = reactor};
+  CHECK_OK(order(&b, FERN_ORDER_SLEEP, FERN_FOREVER));
+  CHECK_EQ(fern_reactor_try_wait(reactor), -EAGAIN);
+  CHECK_OK(order(&a, FERN_ORDER_YIELD, 50));
+  CHECK_OK(order(&b, FERN_ORDER_YIELD, 60));
+  CHECK_OK(fern_reactor_wait(reactor));
+  CHECK_EQ(fern_batch_next(&next), 5);
+  CHECK_EQ(next.value, 50);
+  CHECK_EQ(fern_batch_next(&next), 0);
+  CHECK_EQ(next.value, 60);
+  CHECK_EQ(fern_batch_next(&next), -EAGAIN);
+  CHECK_EQ(fern_reactor_pending(reactor), 0);
+
+  CHECK_OK(order(&a, FERN_ORDER_SLEEP, FERN_MILLISECOND));
+  CHECK_OK(fern_reactor_wait(reactor));
+  CHECK_EQ(fern_batch_next(&next), 5);
+  end_batch(reactor);
+}
+
+TEST(boxed_steps_meet_on_a_channel) {
+  fern_reactor reactor = new_batch();
+  fern_channel channel = fern_channel_new(sizeof(fern_value), 0), narrow = fern_channel_new(4, 1);
+  fern_boxed_step a = {.reactor = reactor, .step = 1, .value = 7}, b = {.reactor = reactor, .step = 2}, next = {.reactor = reactor};
+  CHECK_EQ(order(&a, FERN_ORDER_SEND, channel.id), -EINPROGRESS);
+  CHECK_EQ(order(&b, FERN_ORDER_RECEIVE, channel.id), 7);
+  CHECK_EQ(fern_batch_next(&next), 1);
+  CHECK_OK(next.value);
+
+  a.value = 8;
+  CHECK_EQ(order(&b, FERN_ORDER_RECEIVE, channel.id), -EINPROGRESS);
+  CHECK_OK(order(&a, FERN_ORDER_SEND, channel.id));
+  CHECK_EQ(fern_batch_next(&next), 2);
+  CHECK_EQ(b.value, 8);
+
+  CHECK_EQ(order(&a, FERN_ORDER_SEND, channel.id), -EINPROGRESS);
+  CHECK_OK(order(&a, FERN_ORDER_INTERRUPT, 0));
+  CHECK_EQ(fern_batch_next(&next), 1);
+  CHECK_EQ(next.value, FERN_CANCELLED);
+  CHECK_OK(fern_channel_close(channel));
+  CHECK_EQ(order(&b, FERN_ORDER_RECEIVE, channel.id), FERN_CLOSED);
+
+  CHECK_EQ(order(&a, FERN_ORDER_SEND, narrow.id), -EINVAL);
+  CHECK_OK(fern_channel_free(channel));
+  CHECK_OK(fern_channel_free(narrow));
+  CHECK_EQ(order(&a, FERN_ORDER_SEND, narrow.id), FERN_BAD_HANDLE);
+  end_batch(reactor);
+}
+
+TEST(boxed_bad_input) {
+  fern_reactor reactor = new_batch();
+  fern_boxed_step box = {.reactor = reactor};
+  CHECK_EQ(fern_batch_order(NULL), -EINVAL);
+  CHECK_EQ(fern_batch_next(NULL), -EINVAL);
+  CHECK_EQ(fern_batch_order(&box), -EINVAL);
+  CHECK_EQ(order(&box, 99, 0), -EINVAL);
+  box.step = -1;
+  CHECK_EQ(order(&box, FERN_ORDER_RECEIVE, 0), -EINVAL);
+  end_batch(reactor);
+  CHECK_EQ(fern_batch_next(&box), FERN_BAD_HANDLE);
+  CHECK_EQ(fern_reactor_wait(reactor), FERN_BAD_HANDLE);
+  CHECK_EQ(fern_reactor_try_wait(reactor), FERN_BAD_HANDLE);
+}
+
+static fern_value wait_for_reactor(void *arg) { return fern_reactor_wait(*(fern_reactor *)arg); }
+
+TEST(boxed_calls_are_busy_while_another_task_waits_on_the_reactor) {
+  fern_reactor reactor = new_batch();
+  fern_boxed_step box = {.reactor = reactor};
+  CHECK_OK(order(&box, FERN_ORDER_SLEEP, FERN_FOREVER));
+  fern_future waiter = fern_spawn_with(wait_for_reactor, &reactor, &(fern_spawn_options){.size = sizeof(fern_spawn_options), .flags = FERN_STAY});
+  EVENTUALLY(fern_batch_next(&box) == -EBUSY);
+  CHECK_EQ(fern_reactor_wait(reactor), -EBUSY);
+  CHECK_OK(fern_cancel(waiter));
+  fern_value result;
+  CHECK_OK(fern_await(waiter, &result));
+  CHECK_EQ((fern_status)result, FERN_CANCELLED);
+  end_batch(reactor);
+}
+
+TEST(boxed_steps_make_the_loop_descriptor_readable) {
+  fern_reactor reactor = new_batch();
+  fern_boxed_step box = {.reactor = reactor};
+  struct pollfd loop = {.fd = fern_loop_fd(), .events = POLLIN};
+  CHECK_EQ(fern_batch_next(&box), -EAGAIN);
+  CHECK_OK(order(&box, FERN_ORDER_YIELD, 0));
+  CHECK_EQ(poll(&loop, 1, 0), 1);
+  end_batch(reactor);
+}
