@@ -124,7 +124,7 @@ func (o *opening) Stop() (int64, bool) {
 	}
 	o.watcher.queue.remove(&o.watcher)
 	t.extra.copied, o.lookup, o.job = mem.At[byte](mem.Address(o.lookup)), nil, 0
-	t.state = t.state&^joined | detached
+	t.state |= detached
 	c.release(&home.lock)
 	return 0, false
 }

@@ -188,16 +188,10 @@ TEST(a_waiter_needs_no_thread_that_waited_before_it) {
   close_both(c);
 }
 
-static fern_value count_bytes(void *socket) {
-  fern_value total = 0;
-  for (fern_value got; (got = read_some(socket)) != 0; total += got) CHECK_GE(got, 1);
-  return total;
-}
-
 TEST(readers_on_many_threads_share_every_byte, .carriers = CARRIERS_4) {
   connection c = tcp_connection();
   fern_future readers[8];
-  for (size_t i = 0; i < COUNT(readers); i++) readers[i] = fern_spawn(count_bytes, ARG(c.near.id));
+  for (size_t i = 0; i < COUNT(readers); i++) readers[i] = fern_spawn(read_to_end, ARG(c.near.id));
   long sent = test_rounds(20000);
   for (long i = 0; i < sent; i++) say(c.far, "x");
   CHECK_OK(fern_socket_close(c.far));

@@ -102,6 +102,11 @@ static inline fern_value read_some(void *socket) {
   fern_status status = fern_socket_read(SOCKET(socket), buffer, sizeof buffer, &moved);
   return status ? status : (fern_value)moved;
 }
+static inline fern_value read_to_end(void *socket) {
+  fern_value total = 0;
+  for (fern_value got; (got = read_some(socket)) != 0; total += got) CHECK_GE(got, 1);
+  return total;
+}
 static inline fern_value write_for_ever(void *socket) {
   static const char zeros[1 << 16];
   fern_status status;

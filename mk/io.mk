@@ -1,0 +1,18 @@
+# Input and output: the examples and tests that need other people's programs, and the peers of the benchmarks.
+
+INTEROP_EXAMPLES := $(patsubst %.c,$(OUT)/%,$(wildcard examples/interop/*.c))
+
+.PHONY: examples-interop test-io lint-io
+examples-interop: $(INTEROP_EXAMPLES)
+$(OUT)/examples/interop/hiredis: EXAMPLE_LIBS = -lhiredis
+$(OUT)/examples/interop/libuv: EXAMPLE_LIBS = -luv
+
+$(OUT)/tests/c/network_examples: | $(addprefix $(OUT)/examples/,http_server fetch_all edge)
+
+test-extra: test-io
+test-io: $(OUT)/tests/io/interop $(CTEST_RUNNER) $(INTEROP_EXAMPLES) $(OUT)/examples/http_server $(OUT)/examples/fetch_all
+	@$(CTEST_RUNNER) -gate '$(GATE)' -out '$(abspath $(OUT))' -filter '$(value FILTER)' -slow 20s $<
+
+$(OUT)/tests/io/interop: tests/io/interop.c $(CTEST_HARNESS) $(CTEST_HEADERS) | $(LIB)
+	@mkdir -p $(@D)
+	$(CC) -std=gnu11 $(CTEST_FLAGS) -Itests/c -o $@ $< $(CTEST_HARNESS) $(CTEST_LIBS)
