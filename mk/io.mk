@@ -15,4 +15,4 @@ test-io: $(OUT)/tests/io/interop $(CTEST_RUNNER) $(INTEROP_EXAMPLES) $(OUT)/exam
 
 $(OUT)/tests/io/interop: tests/io/interop.c $(CTEST_HARNESS) $(CTEST_HEADERS) | $(LIB)
 	@mkdir -p $(@D)
-	$(CC) -std=gnu11 $(CTEST_FLAGS) -Itests/c -o $@ $< $(CTEST_HARNESS) $(CTEST_LIBS)
+	$(CC) -std=gnu11 $(CTEST_FLAGS) -iquote tests/c -o $@ $< $(CTEST_HARNESS) $(CTEST_LIBS)

@@ -57,6 +57,7 @@ TEST(a_connect_token_delivers_a_socket_or_a_status) {
   CHECK_EQ(value_of(reactor, fern_reactor_register_connect(reactor, nobody.address)), -ECONNREFUSED);
   CHECK_EQ(value_of(reactor, fern_reactor_register_connect(reactor, "nonsense")), FERN_BAD_ADDRESS);
   CHECK_EQ(value_of(reactor, fern_reactor_register_connect(reactor, NULL)), -EINVAL);
+  resolver.answer[0] = NULL;
   resolver.held = true;
   CHECK_EQ(soon_over(reactor, fern_reactor_register_connect(reactor, "slow.test:1")), FERN_TIMED_OUT);
   resolver.held = false;
@@ -125,6 +126,7 @@ TEST(a_thread_that_exits_takes_its_connects_with_it) {
   resolver.answer[0] = listener.address;
   for (int round = 0; round < 20; round++)
     on_another_host(leave_tokens_behind, (const char *[]){"quick.test:1", silent.listener.address, listener.address, NULL});
+  EVENTUALLY(test_counters().tasks == 0); /* the lookups read the listener's address */
   close_dead_end(silent);
   CHECK_OK(fern_socket_close(listener.socket));
 }
