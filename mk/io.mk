@@ -2,7 +2,7 @@
 
 INTEROP_EXAMPLES := $(patsubst %.c,$(OUT)/%,$(wildcard examples/interop/*.c))
 
-.PHONY: examples-interop test-io lint-io
+.PHONY: examples-interop test-io test-io-bench
 examples-interop: $(INTEROP_EXAMPLES)
 $(OUT)/examples/interop/hiredis: EXAMPLE_LIBS = -lhiredis
 $(OUT)/examples/interop/libuv: EXAMPLE_LIBS = -luv
@@ -16,3 +16,13 @@ test-io: $(OUT)/tests/io/interop $(CTEST_RUNNER) $(INTEROP_EXAMPLES) $(OUT)/exam
 $(OUT)/tests/io/interop: tests/io/interop.c $(CTEST_HARNESS) $(CTEST_HEADERS) | $(LIB)
 	@mkdir -p $(@D)
 	$(CC) -std=gnu11 $(CTEST_FLAGS) -iquote tests/c -o $@ $< $(CTEST_HARNESS) $(CTEST_LIBS)
+
+$(OUT)/bench/libuv_io: PEER_LIBS := -luv
+$(addprefix $(OUT)/bench/,io_load bare_epoll libuv_io): $(OUT)/bench/%: bench/c/%.c $(wildcard bench/c/*.h)
+	@mkdir -p $(@D)
+	$(CC) $(BENCH_CFLAGS) -o $@ $< $(PEER_LIBS)
+
+# Each reply is checked. The timings are not judged.
+test-extra: test-io-bench
+test-io-bench:
+	$(MAKE) bench BENCH="-suites io -repeats 1 -peers none" >/dev/null

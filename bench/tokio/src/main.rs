@@ -1,4 +1,5 @@
 //! Runs the workloads on Tokio. bench/README.md gives the protocol.
+mod echo;
 mod measure;
 mod structured;
 mod tasks;
@@ -19,6 +20,9 @@ fn main() {
     if workload.starts_with("time") || workload == "idle" {
         builder.enable_time();
     }
+    if workload.ends_with("_server") {
+        builder.enable_io();
+    }
     let runtime = builder.worker_threads(threads).build().unwrap();
 
     match workload.as_str() {
@@ -30,6 +34,7 @@ fn main() {
         _ => {
             let root = runtime.spawn(async move {
                 tasks::run(&workload, threads as u64).await;
+                echo::run(&workload).await;
                 structured::run(&workload).await
             });
             runtime.block_on(root).unwrap()
