@@ -57,8 +57,10 @@ func (c *Carrier) NewReactor() *Fiber {
 
 // reactor gives one of this thread's reactors, or nil.
 func (c *Carrier) reactor(id handle.ID) *ownedReactor {
-	if r := reactors.Find(id); r != nil && r.owner.Load() == c {
-		return r
+	if chunk := reactors.Chunk(id); chunk != nil {
+		if r := chunk.At(id); r.ID() == id && r.owner.Load() == c {
+			return r
+		}
 	}
 	return nil
 }

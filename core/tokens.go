@@ -10,11 +10,20 @@ import (
 	"ferntask/reactor"
 )
 
+//go:nosplit
 func (c *Carrier) Register(id handle.ID, value int64) *Fiber {
 	if r := c.reactor(id); r != nil {
-		return c.reply(int64(r.Register(value)))
+		if r.CanEnqueue() {
+			return c.reply(int64(r.Enqueue(value)))
+		}
+		return c.registerSlowly(r, value)
 	}
 	return c.reply(0)
+}
+
+//go:noinline
+func (c *Carrier) registerSlowly(r *ownedReactor, value int64) *Fiber {
+	return c.reply(int64(r.Register(value)))
 }
 
 func (c *Carrier) RegisterTimer(id handle.ID, duration, value int64) *Fiber {

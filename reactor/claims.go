@@ -47,19 +47,21 @@ func (r *Reactor) Claim(claimant uint32, t Token) (ref Ref, ok bool) {
 	return Ref(s.token), true
 }
 
-// TryClaim is the common case of Claim, small enough to inline. The reactor must have issued a token.
-func (r *Reactor) TryClaim(claimant uint32, t Token) bool {
-	s := r.at(Ref(t))
-	if state := s.tag & stateMask; s.token != t || s.claimant != 0 || state != queued && state != inFlight {
+// TryClaim is the common case of Claim, small enough to inline, for a claimant that last had the
+// claim in *ref. It does nothing if that still holds.
+func (r *Reactor) TryClaim(claimant uint32, ref *Ref, t Token) bool {
+	slots := r.slots
+	if len(slots) == 0 {
 		return false
 	}
-	s.claimant = claimant + 1
+	s := &slots[int(t)&(len(slots)-1)]
+	if s.token != t || s.claimant != 0 || s.tag&claimable == 0 || slots[int(*ref)&(len(slots)-1)].claimant == claimant+1 {
+		return false
+	}
+	s.claimant, *ref = claimant+1, Ref(t)
 	r.claimed++
 	return true
 }
-
-// Fresh reports that no token has been issued.
-func (r *Reactor) Fresh() bool { return r.last == 0 }
 
 // ClaimValue is Register and Claim in one.
 func (r *Reactor) ClaimValue(claimant uint32, value int64) (ref Ref, ok bool) {
@@ -103,25 +105,44 @@ func (r *Reactor) DropClaim(ref Ref) { r.forget(r.at(ref)) }
 
 // Take drains claimed completions, oldest first, and gives their count. It keeps the others.
 func (r *Reactor) Take(woken []Woken) int {
-	n := 0
-	slots, head, left := r.slots, r.queue.head, r.queue.count
-	for ; left > 0 && n < len(woken); left-- {
+	n := r.takePlain(woken)
+	if n == len(woken) || r.queue.count == 0 {
+		return n
+	}
+	return n + r.takeAny(woken[n:])
+}
+
+// takePlain stops at a token that has a source or no claimant. It makes no call, and so spills nothing.
+//
+//go:nosplit
+func (r *Reactor) takePlain(woken []Woken) int {
+	slots, head, n := r.slots, r.queue.head, 0
+	for woken = woken[:min(len(woken), r.queue.count)]; n < len(woken); n++ {
 		s := &slots[int(head)&(len(slots)-1)]
-		head = s.next
-		if s.claimant == 0 {
-			r.keep(s)
-			continue
+		if s.claimant == 0 || s.record() != 0 {
+			break
 		}
-		woken[n] = Woken{int64(s.claimant - 1), s.value}
-		n++
-		if s.record() != 0 {
-			r.release(s, false)
-		}
+		head, woken[n] = s.next, Woken{int64(s.claimant - 1), s.value}
 		s.claimant, s.tag = 0, vacant
 	}
-	r.queue.head, r.queue.count = head, left
+	r.queue.head = head
+	r.queue.count -= n
 	r.room += n
 	r.claimed -= n
+	return n
+}
+
+//go:noinline
+func (r *Reactor) takeAny(woken []Woken) (n int) {
+	for n < len(woken) && r.queue.count > 0 {
+		if s := r.at(r.queue.head); s.claimant == 0 {
+			r.unlink(&r.queue, s)
+			r.keep(s)
+		} else if s.record() != 0 {
+			r.release(s, false)
+		}
+		n += r.takePlain(woken[n:])
+	}
 	return n
 }
 

@@ -27,10 +27,11 @@ type Hooks interface {
 
 // RegisterSource gives a token that source will complete. Without memory it gives 0, and calls no hook.
 func (r *Reactor) RegisterSource(source *Source, hooks Hooks) Token {
-	s, _ := r.issueInFlight(source)
-	if s == nil {
+	if !r.reserve() || !r.records.reserve() {
 		return 0
 	}
+	s := r.issue()
+	r.launch(s, source)
 	*source = Source{hooks, r, s.token}
 	return s.token
 }
@@ -50,12 +51,12 @@ func After(now, duration int64) int64 { return now + min(max(duration, 0), math.
 
 // RegisterTimer gives a token that delivers value at when, or 0 without memory.
 func (r *Reactor) RegisterTimer(when, value int64) Token {
-	s, record := r.issueInFlight(&r.plain)
-	if s == nil {
+	if !r.reserve() || !r.records.reserve() {
 		return 0
 	}
+	s := r.issue()
 	s.value = value
-	r.loop.Arm(&record.timer, when)
+	r.loop.Arm(&r.launch(s, &r.plain).timer, when)
 	return s.token
 }
 
@@ -79,19 +80,10 @@ func (r *Reactor) limit(s *slot, when int64) {
 	}
 }
 
-func (r *Reactor) issueInFlight(source *Source) (*slot, *record) {
-	if !r.reserve() || !r.records.reserve() {
-		return nil, nil
-	}
-	s := r.issue()
-	return s, r.launch(s, source)
-}
-
 // launch follows records.reserve.
 func (r *Reactor) launch(s *slot, source *Source) *record {
-	number := r.records.firstFree
+	number := r.records.take()
 	record := r.records.at(number)
-	r.records.firstFree = record.nextFree
 	record.source, record.token = source, Ref(s.token)
 	s.tag = number<<stateBits | inFlight
 	return record
@@ -120,7 +112,7 @@ func (r *Reactor) release(s *slot, lost bool) {
 	number := s.record()
 	record := r.records.at(number)
 	s.tag &= stateMask
-	record.nextFree, r.records.firstFree = r.records.firstFree, number
+	r.records.put(record, number)
 	if hooks := record.source.hooks; hooks != nil {
 		hooks.Release(s.value, lost)
 	}
@@ -142,7 +134,7 @@ func (c *record) Expired() {
 		r.end(s, s.value)
 		return
 	}
-	c.nextFree, r.records.firstFree = r.records.firstFree, s.record()
+	r.records.put(c, s.record())
 	s.tag = queued
 	r.push(&r.queue, s)
 	r.notify()
@@ -153,6 +145,8 @@ const recordsPerChunk = 32
 // records is a slab. Records are numbered from recordsPerChunk, so that 0 is none.
 type records struct {
 	firstFree uint32
+	fresh     uint32 // how many have been used since all were last free
+	inUse     uint32
 	count     uint32 // of chunks
 	chunks    []*[recordsPerChunk]record
 }
@@ -161,7 +155,25 @@ func (s *records) at(number uint32) *record {
 	return &s.chunks[number/recordsPerChunk][number%recordsPerChunk]
 }
 
-func (s *records) reserve() bool { return s.firstFree != 0 || s.grow() }
+func (s *records) reserve() bool { return s.inUse < s.count*recordsPerChunk || s.grow() }
+
+func (s *records) take() uint32 {
+	s.inUse++
+	if number := s.firstFree; number != 0 {
+		s.firstFree = s.at(number).nextFree
+		return number
+	}
+	s.fresh++
+	return recordsPerChunk + s.fresh - 1
+}
+
+func (s *records) put(c *record, number uint32) {
+	c.nextFree, s.firstFree = s.firstFree, number
+	// Starting again keeps the next burst in order of address, which the processor can prefetch.
+	if s.inUse--; s.inUse == 0 {
+		s.firstFree, s.fresh = 0, 0
+	}
+}
 
 func (s *records) grow() bool {
 	chunk := mem.New[[recordsPerChunk]record]()
@@ -171,9 +183,8 @@ func (s *records) grow() bool {
 	}
 	s.count++
 	s.chunks[s.count] = chunk
-	for i := recordsPerChunk - 1; i >= 0; i-- {
+	for i := range chunk {
 		chunk[i].timer.Target = &chunk[i]
-		chunk[i].nextFree, s.firstFree = s.firstFree, s.count*recordsPerChunk+uint32(i)
 	}
 	return true
 }

@@ -52,8 +52,10 @@ const (
 	dead     // withdrawn or never issued, but claimed
 	queued
 	ordered // queued, in a round that has been sorted
+	_
 	kept
 
+	claimable = 1 // the bit of the states that a claim leaves as they are
 	stateBits = 3
 	stateMask = 1<<stateBits - 1
 
@@ -157,12 +159,20 @@ func (r *Reactor) Register(value int64) Token {
 	if !r.reserve() {
 		return 0
 	}
+	t := r.Enqueue(value)
+	r.notify()
+	return t
+}
+
+// CanEnqueue reports that Enqueue is all that Register would do.
+func (r *Reactor) CanEnqueue() bool { return r.room > 0 && r.listener == nil }
+
+//go:nosplit
+func (r *Reactor) Enqueue(value int64) Token {
 	s := r.issue()
 	s.value, s.tag = value, queued
 	r.push(&r.queue, s)
-	t := s.token
-	r.notify()
-	return t
+	return s.token
 }
 
 func (r *Reactor) complete(s *slot, value int64) {

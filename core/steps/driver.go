@@ -127,8 +127,30 @@ func (d *Driver) Peek(round *Round) int64 {
 
 // obey carries out orders, and gives how many. It stops at one that fails, which has no effect.
 func (d *Driver) obey(orders []Order) (int, status.Code) {
-	now := int64(0) // read once, for all that sleep
+	if done := d.obeyPlain(orders); done < len(orders) {
+		return d.obeyAny(orders, done)
+	}
+	return len(orders), status.OK
+}
+
+// obeyPlain stops at anything but a wait on a token that is simply there. It makes no call.
+//
+//go:nosplit
+func (d *Driver) obeyPlain(orders []Order) int {
+	claims := d.claims[:d.highest]
 	for i := range orders {
+		o := &orders[i]
+		if o.Kind != Wait || uint64(o.Step) >= uint64(len(claims)) || !d.TryClaim(uint32(o.Step), &claims[o.Step], reactor.Token(o.Argument)) {
+			return i
+		}
+	}
+	return len(orders)
+}
+
+//go:noinline
+func (d *Driver) obeyAny(orders []Order, from int) (int, status.Code) {
+	now := int64(0) // read once, for all that sleep
+	for i := from; i < len(orders); i++ {
 		o := &orders[i]
 		step := uint32(o.Step)
 		if uint64(o.Step) >= uint64(d.highest) {
@@ -143,20 +165,15 @@ func (d *Driver) obey(orders []Order) (int, status.Code) {
 			if code := d.alter(o, *claim); code != status.OK {
 				return i, code
 			}
-		case o.Kind == Wait:
-			if token := reactor.Token(o.Argument); !d.Fresh() && d.TryClaim(step, token) {
-				*claim = reactor.Ref(token)
-			} else {
-				*claim, ok = d.Claim(step, token)
-			}
 		case o.Kind == Yield:
 			*claim, ok = d.ClaimValue(step, o.Argument)
+		case o.Kind == Wait:
+			*claim, ok = d.Claim(step, reactor.Token(o.Argument))
 		case o.Kind == Sleep:
 			if now == 0 {
 				now = sys.Now()
 			}
-			token := d.RegisterTimer(reactor.After(now, o.Argument), 0)
-			*claim, ok = reactor.Ref(token), token != 0 && d.TryClaim(step, token)
+			ok = d.TryClaim(step, claim, d.RegisterTimer(reactor.After(now, o.Argument), 0))
 		case uint64(o.Kind) > Drop:
 			return i, status.Invalid
 		}
