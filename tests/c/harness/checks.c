@@ -58,6 +58,11 @@ bool test_cgo_gate(void) {
 
 long test_rounds(long count) { return test_emulated() || test_cgo_gate() ? count / 10 : count; }
 
+long test_setting(const char *name) {
+  if (!getenv(name)) FAIL("%s is not set", name);
+  return atol(getenv(name));
+}
+
 fern_counters test_counters(void) {
   fern_counters counters = {.size = sizeof counters};
   CHECK_OK(fern_read_counters(&counters));

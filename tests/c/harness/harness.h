@@ -77,6 +77,8 @@ bool test_emulated(void);
 bool test_cgo_gate(void);
 /* `count`, cut to a tenth where the gate is slow. */
 long test_rounds(long count);
+/* The number in an environment variable that must be set. */
+long test_setting(const char *name);
 fern_counters test_counters(void);
 /* The number of open descriptors. */
 int test_descriptors(void);
