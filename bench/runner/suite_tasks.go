@@ -21,7 +21,7 @@ func init() {
 			{workload: "spawn_from_thread", threads: 2, target: 5, about: "the same from a plain thread"},
 			{workload: "fanout", threads: 1, target: 2.5, about: "spawn 10,000, then await them"},
 			{workload: "fanout", threads: 2, target: 2},
-			{workload: "skynet", threads: 1, target: 4, about: "a tree with 1,000,000 leaves"},
+			{workload: "skynet", threads: 1, target: 4, skip: []string{"Boost.Fiber"}, about: "a tree with 1,000,000 leaves"},
 			{workload: "skynet", threads: 2, target: 8},
 			{workload: "pingpong", threads: 1, target: 4, about: "a round trip over two channels"},
 			{workload: "pingpong", threads: 2, target: 1},
