@@ -68,11 +68,40 @@ func (r *Reactor) ClaimValue(claimant uint32, value int64) (ref Ref, ok bool) {
 	if !r.reserve() {
 		return 0, false
 	}
-	s := r.issue()
-	s.value, s.claimant, s.tag = value, claimant+1, queued
+	ref = Ref(r.Enqueue(value))
+	r.at(ref).claimant = claimant + 1
 	r.claimed++
-	r.push(&r.queue, s)
-	return Ref(s.token), true
+	return ref, true
+}
+
+// A Request is laid out as fern_order.
+type Request struct{ Kind, Step, Argument int64 }
+
+// ClaimValues is ClaimValue for the leading requests of one kind, with the claimants' last claims in
+// refs. It stops at one that is not plain, or at once if the queue is empty, and gives how many it did.
+//
+//go:nosplit
+func (r *Reactor) ClaimValues(requests []Request, kind int64, refs []Ref) int {
+	slots, token, tail, n := r.slots, r.last, r.queue.tail, 0
+	if len(slots) == 0 || r.queue.count == 0 {
+		return 0
+	}
+	mask := len(slots) - 1
+	for requests = requests[:min(len(requests), r.room)]; n < len(requests); n++ {
+		q, s := &requests[n], &slots[int(token+1)&mask]
+		if q.Kind != kind || uint64(q.Step) >= uint64(len(refs)) || s.tag != vacant || slots[int(refs[q.Step])&mask].claimant == uint32(q.Step+1) {
+			break
+		}
+		token++
+		refs[q.Step], slots[int(tail)&mask].next = Ref(token), Ref(token)
+		s.token, s.value, s.prev, s.claimant, s.tag = token, q.Argument, tail, uint32(q.Step+1), queued
+		tail = Ref(token)
+	}
+	r.last, r.queue.tail = token, tail
+	r.queue.count += n
+	r.claimed += n
+	r.room -= n
+	return n
 }
 
 // LimitClaim is SetDeadline for a claim, which may be a hopeless one. It fails only without memory.

@@ -11,7 +11,7 @@ import (
 )
 
 // An Order is laid out as fern_order.
-type Order struct{ Kind, Step, Argument int64 }
+type Order = reactor.Request
 
 // The kinds of Order.
 const (
@@ -166,9 +166,13 @@ func (d *Driver) obeyAny(orders []Order, from int) (int, status.Code) {
 				return i, code
 			}
 		case o.Kind == Yield:
-			*claim, ok = d.ClaimValue(step, o.Argument)
+			if *claim, ok = d.ClaimValue(step, o.Argument); ok && i+1 < len(orders) {
+				i += d.ClaimValues(orders[i+1:], Yield, d.claims[:d.highest])
+			}
 		case o.Kind == Wait:
-			*claim, ok = d.Claim(step, reactor.Token(o.Argument))
+			if token := reactor.Token(o.Argument); !d.TryClaim(step, claim, token) {
+				*claim, ok = d.Claim(step, token)
+			}
 		case o.Kind == Sleep:
 			if now == 0 {
 				now = sys.Now()

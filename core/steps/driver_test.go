@@ -11,6 +11,10 @@ import (
 	"ferntask/reactor"
 )
 
+func order(kind, step, argument int64) Order {
+	return Order{Kind: kind, Step: step, Argument: argument}
+}
+
 // A source is completed by hand, and records what it is told.
 type source struct {
 	reactor.Source
@@ -110,15 +114,39 @@ func (m *model) pending(token reactor.Token) *wait {
 	return m.find(func(w *wait) bool { return token != 0 && w.token == token })
 }
 
+// yieldFrom gives a run of orders at once, which stops at a step that waits.
+func (m *model) yieldFrom(step int64) {
+	var orders []Order
+	want := -1
+	for i := range 6 {
+		if orders = append(orders, order(Yield, step, m.Int64())); want >= 0 {
+			continue
+		}
+		if m.find(func(w *wait) bool { return w.step == step }) != nil {
+			want = i
+		} else {
+			m.finish(m.add(&wait{step: step}), orders[i].Argument)
+		}
+		step = m.Int64N(m.steps)
+	}
+	if done, code := m.d.obey(orders); want < 0 && code != status.OK || want >= 0 && done != want {
+		m.Fatalf("%d orders done with status %d, want %d", done, code, want)
+	}
+}
+
 func (m *model) startWait(step int64) {
+	if m.IntN(8) == 0 {
+		m.yieldFrom(step)
+		return
+	}
 	if m.IntN(4) == 0 {
 		value := m.Int64()
-		m.obey(status.OK, Order{Yield, step, value})
+		m.obey(status.OK, order(Yield, step, value))
 		m.finish(m.add(&wait{step: step}), value)
 		return
 	}
 	token := m.anyToken()
-	m.obey(status.OK, Order{Wait, step, int64(token)})
+	m.obey(status.OK, order(Wait, step, int64(token)))
 	switch w := m.pending(token); {
 	case token == 0:
 		m.finish(m.add(&wait{step: step}), int64(status.BadHandle))
@@ -137,24 +165,24 @@ func (m *model) order() {
 	step := m.Int64N(m.steps)
 	w := m.find(func(w *wait) bool { return w.step == step })
 	if w == nil {
-		m.obey(status.OK, Order{Deadline + m.Int64N(3), step, 0})
+		m.obey(status.OK, order(Deadline+m.Int64N(3), step, 0))
 		m.startWait(step)
 		return
 	}
 	switch m.IntN(12) {
 	case 0:
-		m.obey(status.Invalid, Order{m.Int64N(3), step, 0})
+		m.obey(status.Invalid, order(m.Int64N(3), step, 0))
 	case 1:
-		m.obey(status.OK, Order{Interrupt, step, 0})
+		m.obey(status.OK, order(Interrupt, step, 0))
 		m.cut(w, status.Cancelled)
 	case 2:
-		m.obey(status.OK, Order{Drop, step, 0})
+		m.obey(status.OK, order(Drop, step, 0))
 		m.remove(w, false)
 	case 3:
-		m.obey(status.OK, Order{Deadline, step, math.MaxInt64})
+		m.obey(status.OK, order(Deadline, step, math.MaxInt64))
 		w.dead = false
 	case 4:
-		m.obey(status.OK, Order{Deadline, step, 1})
+		m.obey(status.OK, order(Deadline, step, 1))
 		m.d.Loop().Poll()
 		m.cut(w, status.TimedOut)
 	}
@@ -300,14 +328,14 @@ func TestDriverMatchesAList(t *testing.T) {
 }
 
 func TestABadOrderStopsTheList(t *testing.T) {
-	for order, want := range map[Order]status.Code{
-		{Yield, -1, 0}: status.Invalid, {Yield, MaxSteps, 0}: status.TooBig, {Yield, 1 << 32, 0}: status.TooBig,
-		{Drop + 1, 1, 0}: status.Invalid, {-1, 1, 0}: status.Invalid, {Drop + 1, 0, 0}: status.Invalid,
+	for bad, want := range map[Order]status.Code{
+		order(Yield, -1, 0): status.Invalid, order(Yield, MaxSteps, 0): status.TooBig, order(Yield, 1<<32, 0): status.TooBig,
+		order(Drop+1, 1, 0): status.Invalid, order(-1, 1, 0): status.Invalid, order(Drop+1, 0, 0): status.Invalid,
 	} {
 		var d Driver
 		d.Init(new(reactor.Loop))
-		if done, code := d.obey([]Order{{Yield, 0, 7}, order, {Yield, 2, 0}}); done != 1 || code != want || d.Pending() != 1 {
-			t.Errorf("%+v: %d done, status %d", order, done, code)
+		if done, code := d.obey([]Order{order(Yield, 0, 7), bad, order(Yield, 2, 0)}); done != 1 || code != want || d.Pending() != 1 {
+			t.Errorf("%+v: %d done, status %d", bad, done, code)
 		}
 		d.Close()
 	}
