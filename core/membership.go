@@ -6,7 +6,7 @@ import (
 )
 
 func (c *Carrier) SpawnInScope(id handle.ID, fn, arg uintptr) *Fiber {
-	t, code := c.newTask(fn, arg)
+	t, code := c.newTask(fn, arg, false)
 	if t == nil {
 		return c.fail(code)
 	}

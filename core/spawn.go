@@ -89,7 +89,7 @@ func (c *Carrier) spawn(fn, arg uintptr, o *SpawnOptions) *Fiber {
 			return c.fail(code)
 		}
 	}
-	t, code := c.newTask(fn, arg)
+	t, code := c.newTask(fn, arg, o != nil && o.Flags&Stay != 0)
 	if t == nil {
 		return c.fail(code)
 	}
@@ -123,12 +123,14 @@ func (o *SpawnOptions) check(arg uintptr) status.Code {
 }
 
 // newTask gives a record that is filled in but not yet open.
-func (c *Carrier) newTask(fn, arg uintptr) (*Task, status.Code) {
+func (c *Carrier) newTask(fn, arg uintptr, staying bool) (*Task, status.Code) {
 	if fn == 0 {
 		return nil, status.Invalid
 	}
-	if code := c.ensurePool(); code != status.OK {
-		return nil, code
+	if !staying {
+		if code := c.ensurePool(); code != status.OK {
+			return nil, code
+		}
 	}
 	return c.allocateTask(fn, arg)
 }

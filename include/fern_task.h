@@ -579,7 +579,7 @@ fern_status fern_loop_turn(void);
  * In a library built with GATE=cgo, the child may only exec or exit. */
 
 /* Sets the number of carrier threads, in place of the FERN_CARRIERS variable. -EBUSY once the pool
- * has started, which it does at the first spawn. The default is one for each usable CPU. With 0, no
+ * has started, at the first spawn without FERN_STAY. The default is one for each usable CPU. With 0, no
  * thread starts: a task runs on the thread that spawned it whenever that waits, or on one that awaits it. */
 fern_status fern_set_carriers(size_t count);
 /* The number in force, or that the first spawn would use; or a status. */

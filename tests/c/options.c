@@ -98,3 +98,11 @@ TEST(a_longer_struct_may_only_hold_defaults) {
   options.unknown = 1;
   CHECK_LE(fern_handle_status(fern_spawn_with(identity, NULL, &options.known).id), -1);
 }
+
+TEST(a_task_that_stays_starts_no_thread) {
+  fern_future task = fern_spawn_with(identity, NULL, &(fern_spawn_options){.size = sizeof(fern_spawn_options), .flags = FERN_STAY});
+  CHECK_OK(fern_await(task, NULL));
+  fern_counters counters = {.size = sizeof counters};
+  CHECK_OK(fern_read_counters(&counters));
+  CHECK_EQ(counters.threads, 0);
+}
