@@ -31,7 +31,17 @@ func (c *Carrier) TurnLoop() *Fiber {
 func (c *Carrier) LeaveLoop() *Fiber {
 	if b := &c.io.beacon; b.IsOpen() {
 		b.PrepareLeave()
-		b.Leave(c.hasWork() || c.hasBoxedSteps(), c.io.tidyAt)
+		b.Leave(c.hasWork() || c.hasBoxedSteps() || c.owesRound(), c.io.tidyAt)
 	}
 	return c.Current
+}
+
+// owesRound reports that steps have woken in a batch that the host drives. Any call may wake one.
+func (c *Carrier) owesRound() bool {
+	for r := c.stepping.reactors; r != nil; r = r.next {
+		if r.Driving() && r.driver == c.hostIdentity && r.HasCompletions() {
+			return true
+		}
+	}
+	return false
 }

@@ -33,7 +33,11 @@ func (c *Carrier) CallFile(call *FileCall) *Fiber {
 		if call.Data.Bytes == nil {
 			return c.fail(status.Invalid)
 		}
-		return c.reply(int64(sys.Open(call.Data.Bytes, call.Flags, call.Mode)))
+		for {
+			if fd := sys.Open(call.Data.Bytes, call.Flags, call.Mode); fd != int32(status.Interrupted) {
+				return c.reply(int64(fd))
+			}
+		}
 	case fileSync:
 		return c.fail(sys.Sync(call.FD))
 	case fileClose:

@@ -3,6 +3,7 @@ package core
 // Reading, writing and accepting. The calls that wait and those that only try share every step.
 
 import (
+	"cmp"
 	"math"
 
 	"golang.org/x/sys/unix"
@@ -22,7 +23,7 @@ const (
 	// bytesPerTurn makes large transfers count for more of a carrier's budget.
 	bytesPerTurn = 16 << 10
 
-	// partial is a step's status when there is more to write.
+	// partial is a step's status when the call is to be made again: there is more to write, or a signal came.
 	partial status.Code = 1
 )
 
@@ -31,30 +32,37 @@ type exchange struct {
 	socket handle.ID
 	head   [1]sys.Slice // the buffer, or what is left of the slice being written
 	rest   []sys.Slice
-	text   *byte // the address to send to, or room for the sender's
-	moved  int64 // bytes, or an accepted socket's id
+	text   *byte  // the address to send to, or room for the sender's
+	moved  int64  // bytes, or an accepted socket's id
+	what   reason // of one that waits
 }
 
 func (c *Carrier) Accept(id handle.ID, wait bool) *Fiber {
-	return c.beginExchange(id, accepting, sys.Slice{}, nil, wait)
+	c.Current.exchange.begin(id, nil, 0, nil)
+	if !wait {
+		return c.tryExchange(accepting)
+	}
+	return c.awaitExchange(accepting, nil)
 }
 
 func (c *Carrier) Read(id handle.ID, buffer *byte, capacity uint64, moved *int64, from *byte) *Fiber {
-	c.Current.out = moved
-	return c.beginExchange(id, reading, sys.Slice{Bytes: buffer, Size: capacity}, from, true)
+	c.Current.exchange.begin(id, buffer, capacity, from)
+	return c.awaitExchange(reading, moved)
 }
 
 func (c *Carrier) TryRead(id handle.ID, buffer *byte, capacity uint64, from *byte) *Fiber {
-	return c.beginExchange(id, reading, sys.Slice{Bytes: buffer, Size: capacity}, from, false)
+	c.Current.exchange.begin(id, buffer, capacity, from)
+	return c.tryExchange(reading)
 }
 
 func (c *Carrier) Write(id handle.ID, bytes *byte, size uint64, moved *int64, to *byte) *Fiber {
-	c.Current.out = moved
-	return c.beginExchange(id, writing, sys.Slice{Bytes: bytes, Size: size}, to, true)
+	c.Current.exchange.begin(id, bytes, size, to)
+	return c.awaitExchange(writing, moved)
 }
 
 func (c *Carrier) TryWrite(id handle.ID, bytes *byte, size uint64, to *byte) *Fiber {
-	return c.beginExchange(id, writing, sys.Slice{Bytes: bytes, Size: size}, to, false)
+	c.Current.exchange.begin(id, bytes, size, to)
+	return c.tryExchange(writing)
 }
 
 func (c *Carrier) WriteSlices(id handle.ID, first *sys.Slice, count uint64, moved *int64) *Fiber {
@@ -69,47 +77,46 @@ func (c *Carrier) WriteSlices(id handle.ID, first *sys.Slice, count uint64, move
 			return c.refuse(f, status.Invalid)
 		}
 	}
-	f.out, f.exchange = moved, exchange{socket: id, rest: slices}
-	return c.awaitExchange(f, writing)
+	f.exchange = exchange{socket: id, rest: slices}
+	return c.awaitExchange(writing, moved)
 }
 
 func validSlice(s sys.Slice) bool { return s.Size == 0 || s.Bytes != nil && s.Size <= math.MaxInt64 }
 
-func (c *Carrier) beginExchange(id handle.ID, what reason, s sys.Slice, text *byte, wait bool) *Fiber {
-	f := c.Current
-	x := &f.exchange
-	x.socket, x.head[0], x.rest, x.text, x.moved = id, s, nil, text, 0
-	switch {
-	case !validSlice(s) && wait:
-		store(f.out, 0)
-		return c.refuse(f, status.Invalid)
-	case !validSlice(s):
-		return c.fail(status.Invalid)
-	case wait:
-		return c.awaitExchange(f, what)
-	}
-	return c.reply(c.tryExchange(x, what))
+func (x *exchange) begin(id handle.ID, bytes *byte, size uint64, text *byte) {
+	x.socket, x.head[0], x.rest, x.text, x.moved = id, sys.Slice{Bytes: bytes, Size: size}, nil, text, 0
 }
 
 // tryExchange asks the kernel whatever the registration remembers: this thread may never poll.
-func (c *Carrier) tryExchange(x *exchange, what reason) int64 {
+func (c *Carrier) tryExchange(what reason) *Fiber {
+	x := &c.Current.exchange
+	if !validSlice(x.head[0]) {
+		return c.fail(status.Invalid)
+	}
 	s, r := c.pin(x.socket)
 	if s == nil {
-		return int64(x.socket.Failure())
+		return c.fail(x.socket.Failure())
 	}
-	code, _ := c.step(s, r, x, what, false)
+	code := partial
+	for code == partial && x.moved == 0 {
+		code, r = c.step(s, r, x, what, false)
+	}
 	c.unpin(s, x.socket)
 	if code < status.OK {
-		return int64(code)
+		return c.fail(code)
 	}
-	return x.moved
+	return c.reply(x.moved)
 }
 
-func (c *Carrier) awaitExchange(f *Fiber, what reason) *Fiber {
-	f.saved[0] = int64(what)
+func (c *Carrier) awaitExchange(what reason, moved *int64) *Fiber {
+	f := c.Current
+	x := &f.exchange
+	x.what, f.out = what, moved
 	code := f.interruption()
-	if code == status.OK {
-		if code = c.advance(f, f.exchange.socket.Failure()); code == status.Again {
+	if !validSlice(x.head[0]) {
+		code = status.Invalid
+	} else if code == status.OK {
+		if code = c.advance(f, x.socket.Failure()); code == status.Again {
 			return c.next()
 		}
 	}
@@ -128,7 +135,7 @@ func continueExchange(c *Carrier, f *Fiber) *Fiber {
 }
 
 func (f *Fiber) endExchange(code status.Code) int64 {
-	if reason(f.saved[0]) != accepting {
+	if f.exchange.what != accepting {
 		store(f.out, f.exchange.moved)
 	} else if code == status.OK {
 		return f.exchange.moved
@@ -138,7 +145,7 @@ func (f *Fiber) endExchange(code status.Code) int64 {
 
 // advance gives the exchange's outcome, or Again if it has parked or queued the fiber.
 func (c *Carrier) advance(f *Fiber, ifGone status.Code) status.Code {
-	x, what := &f.exchange, reason(f.saved[0])
+	x, what := &f.exchange, f.exchange.what
 	s, r := c.pin(x.socket)
 	if s == nil {
 		return ifGone
@@ -188,20 +195,29 @@ func (s *socket) dependsOnEvents(x *exchange, what reason) bool {
 func (c *Carrier) step(s *socket, r *registration, x *exchange, what reason, willWait bool) (status.Code, *registration) {
 	var code status.Code
 	drained, before := false, x.moved
-	switch what {
-	case reading:
-		code, drained = c.receiveOnce(s, x)
-		c.budget -= int32(x.moved / bytesPerTurn)
-	case writing:
-		code = c.sendOnce(s, x)
-		c.budget -= int32((x.moved - before) / bytesPerTurn)
-	default:
+	// The commonest calls are made here: each return that follows a system call is mispredicted.
+	switch plain := s.kind == tcpStream && x.text == nil && x.head[0].Size != 0; {
+	case what == accepting:
 		code = c.acceptOnce(s, x)
+		// An accept that fails has made and freed a socket, which costs far more than asking first.
+		drained = code == status.OK && r != nil && sys.ReadyNow(s.fd, true, false) == 0
+	case what == reading && plain:
+		code, drained = x.received(sys.Receive(s.fd, x.head[0]))
+	case what == reading:
+		code, drained = c.receiveOnce(s, x)
+	case plain:
+		code = x.sent(sys.Send(s.fd, x.head[0]))
+	default:
+		code = c.sendOnce(s, x)
 	}
-	c.budget = max(c.budget, -1)
+	if what != accepting {
+		c.budget = max(c.budget-int32((x.moved-before)/bytesPerTurn), -1)
+	}
 	rest := int64(0)
 	switch {
 	case code >= status.OK:
+	case code == status.Interrupted:
+		return partial, r
 	case what == accepting && isShortage(code):
 		rest = shortageRest
 	case code == status.Again && what == writing && x.text != nil && s.kind == unixDatagrams:
@@ -230,39 +246,37 @@ func isShortage(code status.Code) bool {
 	return errno == unix.EMFILE || errno == unix.ENFILE || errno == unix.ENOBUFS || errno == unix.ENOMEM
 }
 
+// received also reports whether the read was short.
+func (x *exchange) received(n int64) (code status.Code, short bool) {
+	x.moved = max(n, 0)
+	return status.Code(min(n, 0)), n > 0 && uint64(n) < x.head[0].Size
+}
+
 // receiveOnce also reports whether it has emptied the socket. A short read shows that only for a
 // stream that has no boundaries: a Unix one has them where the peer passes descriptors.
 func (c *Carrier) receiveOnce(s *socket, x *exchange) (code status.Code, drained bool) {
-	buffer := x.head[0]
-	var n int64
-	var flags int32
 	switch {
 	case x.text != nil && !s.kind.keepsBoundaries():
 		return -status.Code(unix.EOPNOTSUPP), false
-	case buffer.Size == 0 && !s.kind.keepsBoundaries():
+	case x.head[0].Size == 0 && !s.kind.keepsBoundaries():
 		return status.OK, false
-	case s.kind == tcpStream:
-		n = sys.Receive(s.fd, buffer)
 	case s.kind == notSocket:
-		n = sys.Read(s.fd, buffer, -1)
-	default:
-		n, flags = sys.ReceiveMessage(s.fd, &x.head[0], &c.io.address)
-	}
-	if n < 0 {
-		if code = status.Code(n); code == status.Again && s.readsNoMore.Load() != 0 {
-			store(x.text, 0)
-			return status.OK, false
-		}
+		code, _ = x.received(sys.Read(s.fd, x.head[0], -1))
 		return code, false
 	}
-	x.moved = n
-	if x.text != nil {
+	n, flags := sys.ReceiveMessage(s.fd, &x.head[0], &c.io.address)
+	code, short := x.received(n)
+	switch {
+	case code == status.Again && s.readsNoMore.Load() != 0:
+		store(x.text, 0)
+		return status.OK, false
+	case code == status.OK && x.text != nil:
 		address.Format(&c.io.address, x.text)
 	}
 	if flags&unix.MSG_TRUNC != 0 {
-		return -status.Code(unix.EMSGSIZE), false
+		code = -status.Code(unix.EMSGSIZE)
 	}
-	return status.OK, s.kind <= unixStream && n > 0 && uint64(n) < buffer.Size && flags&unix.MSG_CTRUNC == 0
+	return code, short && s.kind == unixStream && flags&unix.MSG_CTRUNC == 0
 }
 
 func (c *Carrier) sendOnce(s *socket, x *exchange) status.Code {
@@ -282,17 +296,15 @@ func (c *Carrier) sendOnce(s *socket, x *exchange) status.Code {
 	if x.head[0].Size == 0 {
 		slices = x.rest[:min(len(x.rest), sys.MaxSlices)]
 	}
-	var n int64
-	switch {
-	case s.kind == notSocket:
-		n = sys.WriteQuietly(s.fd, slices)
-	case len(slices) == 1:
-		n = sys.Send(s.fd, slices[0])
-	default:
-		n = sys.SendMessage(s.fd, slices, nil)
+	if s.kind == notSocket {
+		return x.sent(sys.WriteQuietly(s.fd, slices))
 	}
-	if n < 0 {
-		return status.Code(n)
+	return x.sent(sys.SendMessage(s.fd, slices, nil))
+}
+
+func (x *exchange) sent(n int64) status.Code {
+	if n <= 0 {
+		return cmp.Or(status.Code(n), -status.Code(unix.ENOSPC))
 	}
 	if x.moved += n; x.consume(uint64(n)) {
 		return partial

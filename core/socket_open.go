@@ -124,7 +124,9 @@ func (o *opening) Stop() (int64, bool) {
 	}
 	o.watcher.queue.remove(&o.watcher)
 	t.extra.copied, o.lookup, o.job = mem.At[byte](mem.Address(o.lookup)), nil, 0
-	t.state |= detached
+	if t.state |= detached; t.state&queued != 0 {
+		t.state |= cancelled
+	}
 	c.release(&home.lock)
 	return 0, false
 }
@@ -187,6 +189,9 @@ func (o *opening) resolve(name address.Name) int64 {
 
 // LookUp is the body of a lookup's job.
 func (c *Carrier) LookUp(lookup *address.Lookup) *Fiber {
+	if code := c.Current.interruption(); code != status.OK {
+		return c.fail(code)
+	}
 	return c.fail(lookup.Resolve(mem.At[int32](c.Errno)))
 }
 

@@ -148,7 +148,17 @@ TEST(an_outer_loop_can_drive_steps) {
     CHECK_EQ(woken.step, step);
     say(c.far, "x");
   }
+
+  /* A call from one of the outer loop's own callbacks wakes a step. */
+  round.orders = &(fern_order){FERN_ORDER_WAIT, 0, fern_reactor_register_socket(reactor, c.far, FERN_READABLE)};
+  round.order_count = 1;
+  CHECK_EQ(fern_batch_round(&round), 0);
+  for (int turns = 0; is_readable(fd, 0); turns++) CHECK(turns < 10 && fern_loop_turn() == FERN_OK);
+  CHECK_OK(fern_socket_close(c.far));
+  CHECK(is_readable(fd, 0));
+  CHECK_EQ(fern_batch_round(&round), 1);
+  CHECK_EQ(woken.value, FERN_CLOSED);
   CHECK_OK(fern_batch_end(reactor));
   CHECK_OK(fern_reactor_free(reactor));
-  close_both(c);
+  CHECK_OK(fern_socket_close(c.near));
 }
