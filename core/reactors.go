@@ -240,10 +240,6 @@ func (c *Carrier) drain(f *Fiber, r *ownedReactor) *Fiber {
 	if code := f.interruption(); code != status.OK {
 		return c.refuse(f, code)
 	}
-	// Steps that are always ready must not hold up those that wait for the OS.
-	if !c.loop.Quiet() && r.HasCompletions() {
-		c.loop.Check()
-	}
 	n := r.attempt()
 	if n == int64(status.Again) {
 		c.parkOnReactor(f, r)

@@ -183,7 +183,7 @@ func (r *Reactor) keep(s *slot) {
 // TakeInOrder is Take for a round in order of claimant. It finishes one round before it starts
 // the next, which is all that is complete by then. It fails only without memory.
 func (r *Reactor) TakeInOrder(woken []Woken) (n int, ok bool) {
-	if r.queue.count > 0 && r.at(r.queue.head).state() != ordered && !r.sortQueue() {
+	if r.queue.count > 0 && !r.MidRound() && !r.sortQueue() {
 		return 0, false
 	}
 	for ref := r.queue.head; n < min(len(woken), r.queue.count) && r.at(ref).state() == ordered; n++ {
@@ -191,6 +191,9 @@ func (r *Reactor) TakeInOrder(woken []Woken) (n int, ok bool) {
 	}
 	return r.Take(woken[:n]), true
 }
+
+// MidRound reports whether TakeInOrder has a round to finish.
+func (r *Reactor) MidRound() bool { return r.queue.count > 0 && r.at(r.queue.head).state() == ordered }
 
 func (r *Reactor) sortQueue() bool {
 	if !mem.Grow(&r.keys, r.queue.count) {

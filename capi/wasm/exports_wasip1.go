@@ -126,7 +126,6 @@ func pending(id handle.ID) int64 {
 
 // waitFor blocks until attempt gives something other than Again.
 func waitFor(attempt func() int64) int64 {
-	loop.Check()
 	for {
 		if result := attempt(); result != int64(status.Again) {
 			return result

@@ -110,7 +110,28 @@ func (d *Driver) Submit(round *Round) status.Code {
 // Gather follows Submit. It gives the count of steps that woke; 0 if no step waits; Dry if those
 // that wait never can wake; or Again if the caller must wait, and gather again.
 func (d *Driver) Gather(round *Round) int64 {
-	return d.collect(mem.Slice(round.Woken, int(min(round.WokenCapacity, MaxSteps))))
+	if !d.Loop().Quiet() {
+		d.catchUp()
+	}
+	return d.collect(round.woken())
+}
+
+func (round *Round) woken() []reactor.Woken {
+	return mem.Slice(round.Woken, int(min(round.WokenCapacity, MaxSteps)))
+}
+
+// catchUp keeps steps that are always ready from holding up those that wait for the OS.
+//
+//go:noinline
+func (d *Driver) catchUp() {
+	switch {
+	case !d.HasCompletions(): // the wait that follows will look
+	case d.flags&ByIndex == 0:
+		d.Loop().Check()
+	case !d.MidRound():
+		// Fewer awaits beat more only if a round holds every step that is ready.
+		d.Loop().Poll()
+	}
 }
 
 // Peek is Gather for a round that must not wait: it looks at the OS once, and gives 0 for Again.
@@ -119,7 +140,7 @@ func (d *Driver) Peek(round *Round) int64 {
 		return 0
 	}
 	d.Loop().Poll()
-	if n := d.Gather(round); n != int64(status.Again) {
+	if n := d.collect(round.woken()); n != int64(status.Again) {
 		return n
 	}
 	return 0
@@ -242,6 +263,7 @@ func (d *Driver) Poll(tokens *reactor.Token, values *int64, capacity uint64) int
 	if d.driving {
 		return int64(status.Busy)
 	}
+	d.catchUp()
 	room := int(min(capacity, mostOrders))
 	n := d.Drain(mem.Slice(tokens, room), mem.Slice(values, room))
 	if n == 0 && d.Pending() > 0 {

@@ -95,6 +95,20 @@ TEST(select_prefers_the_lower_index_to_the_older_completion) {
   CHECK_OK(fern_reactor_free(r));
 }
 
+TEST(select_counts_a_ready_descriptor_in_every_round) {
+  fern_reactor r = fern_reactor_new();
+  int ends[2];
+  CHECK(!pipe(ends));
+  for (int i = 0; i < 100; i++) {
+    fern_step steps[] = {count_down(NULL, 2, r), passing_on(fern_reactor_register_fd(r, ends[1], FERN_WRITABLE), NULL)};
+    int64_t winner, result;
+    CHECK_OK(fern_select(r, steps, 2, &winner, &result));
+    CHECK_EQ(winner, 1);
+  }
+  close(ends[0]), close(ends[1]);
+  CHECK_OK(fern_reactor_free(r));
+}
+
 static void check_nothing_pending(void *reactor) { CHECK_EQ(fern_reactor_pending(*(fern_reactor *)reactor), 0); }
 
 TEST(a_loser_is_withdrawn_before_it_is_dropped) {
