@@ -23,6 +23,8 @@ var ops = [C.OP_COUNT]any{
 	C.OP_SET_CARRIERS:    (*carrier).SetCarriers,
 	C.OP_CARRIERS:        (*carrier).Carriers,
 	C.OP_SHUTDOWN:        (*carrier).Shutdown,
+	C.OP_DRAIN_THREAD:    (*carrier).DrainThread,
+	C.OP_THREAD_TASKS:    (*carrier).ThreadTasks,
 	C.OP_READ_COUNTERS:   (*carrier).ReadCounters,
 
 	C.OP_BEFORE_FORK:          (*carrier).BeforeFork,
@@ -116,6 +118,7 @@ var ops = [C.OP_COUNT]any{
 	C.OP_COMPLETE_REMOTE:    (*carrier).CompleteRemote,
 	C.OP_SET_TOKEN_DEADLINE: (*carrier).SetTokenDeadline,
 	C.OP_WITHDRAW_TOKEN:     (*carrier).WithdrawToken,
+	C.OP_RETRACT_TOKEN:      (*carrier).RetractToken,
 	C.OP_POLL_REACTOR:       (*carrier).PollReactor,
 	C.OP_PENDING_TOKENS:     (*carrier).PendingTokens,
 	C.OP_BEGIN_BATCH:        (*carrier).BeginBatch,

@@ -25,6 +25,9 @@ fern_status fern_reactor_set_deadline(fern_reactor reactor, fern_token token, fe
   return gate(OP_SET_TOKEN_DEADLINE, reactor, token, when);
 }
 fern_status fern_reactor_withdraw(fern_reactor reactor, fern_token token) { return gate(OP_WITHDRAW_TOKEN, reactor, token); }
+fern_status fern_reactor_retract(fern_reactor reactor, fern_token token, fern_value *value) {
+  return gate(OP_RETRACT_TOKEN, reactor, token, value);
+}
 int64_t fern_reactor_poll(fern_reactor reactor, fern_token *tokens, fern_value *values, size_t capacity) {
   return gate(OP_POLL_REACTOR, reactor, tokens, values, capacity);
 }

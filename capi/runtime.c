@@ -41,6 +41,10 @@ fern_status fern_set_carriers(size_t count) { return gate(OP_SET_CARRIERS, count
 int64_t fern_carriers(void) { return gate(OP_CARRIERS); }
 fern_status fern_read_counters(fern_counters *counters) { return gate(OP_READ_COUNTERS, counters); }
 
+/* Neither gives a carrier to a thread that has none: it may be ending. */
+fern_status fern_thread_drain(void) { return gate_thread.carrier ? gate(OP_DRAIN_THREAD) : FERN_OK; }
+int64_t fern_thread_tasks(void) { return gate_thread.carrier ? gate(OP_THREAD_TASKS) : 0; }
+
 fern_status fern_shutdown(fern_nanos timeout) {
   fern_status status = gate(OP_SHUTDOWN, timeout);
   run_errands();

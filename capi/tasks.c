@@ -16,8 +16,9 @@ fern_status fern_detach(fern_future future) { return after_errands(gate(OP_DETAC
 fern_status fern_cancel(fern_future future) { return gate(OP_CANCEL, future); }
 fern_status fern_interrupted(void) { return gate(OP_INTERRUPTED); }
 
-fern_value fern_throw(fern_value code, const char *message) {
-  gate(OP_THROW, code, message);
+fern_value fern_throw(fern_value code, const char *message) { return fern_throw_owned(code, message, NULL); }
+fern_value fern_throw_owned(fern_value code, const char *message, fern_drop_value_fn drop) {
+  gate(OP_THROW, code, message, drop);
   return code;
 }
 const char *fern_thrown_message(void) {

@@ -2,6 +2,7 @@ package core
 
 import (
 	"ferntask/internal/handle"
+	"ferntask/internal/mem"
 	"ferntask/internal/status"
 	"ferntask/stacks"
 )
@@ -128,10 +129,13 @@ func (c *Carrier) consume(t *Task) {
 // collect gives f the outcome of a closed task, and recycles the record.
 func (c *Carrier) collect(f *Fiber, t *Task) int64 {
 	code := t.outcome()
-	if code == status.OK {
-		store(f.out, t.word)
-	} else {
+	switch {
+	case code != status.OK:
 		c.collectFailure(f, t)
+	case t.state&laden == 0 || t.extra == nil || t.extra.resultSize == 0:
+		store(f.out, t.word)
+	case f.out != nil:
+		mem.Copy(mem.At[byte](mem.Address(f.out)), t.argumentCopy(), t.extra.resultSize)
 	}
 	c.recycle(t)
 	return int64(code)
@@ -210,8 +214,8 @@ func (c *Carrier) DetachTask(id handle.ID) *Fiber {
 
 // discard recycles a closed task whose outcome nobody takes. f calls the drop.
 func (c *Carrier) discard(f *Fiber, t *Task) {
-	if e := t.extra; e != nil && t.outcome() == status.OK {
-		e.fn, e.arg = e.dropResult, uintptr(t.word)
+	if e := t.extra; e != nil && e.dropFor(t.outcome()) != 0 {
+		e.owe(t, e.dropFor(t.outcome()))
 	}
 	c.takeErrand(f, t)
 	c.recycle(t)

@@ -134,15 +134,20 @@ func windDown(c *Carrier, f *Fiber) *Fiber {
 		c.abandonMutexes(f)
 	}
 	t := f.task
-	if f.failure != status.OK && t.member != nil {
+	e := t.extra
+	dropped := e != nil && e.dropped
+	if e != nil && e.resultSize != 0 && f.failure == status.OK {
+		f.value = int64(mem.Address(t.argumentCopy()))
+	}
+	if f.failure != status.OK && t.member != nil && !dropped {
 		c.failScope(t.member.scope, f.failure, f.value, f.throws)
 	}
 
 	c.acquire(&c.lock)
-	if e := t.extra; t.state&detached != 0 && e != nil && e.dropResult != 0 && f.failure == status.OK {
+	if t.state&detached != 0 && e != nil && !dropped && e.dropFor(f.failure) != 0 {
 		c.release(&c.lock)
-		f.Prepare(e.dropResult, uintptr(f.value))
-		e.dropResult = 0
+		f.Prepare(e.dropFor(f.failure), uintptr(f.value))
+		e.dropped = true
 		return f
 	}
 	t.word, t.code, t.throws = f.value, int16(f.failure), f.throws
@@ -158,10 +163,7 @@ func (c *Carrier) abort(t *Task, code status.Code) {
 	t.code = int16(code)
 	e, m := t.extra, t.member
 	if e != nil && e.dropArg != 0 {
-		e.fn, e.arg = e.dropArg, uintptr(t.word)
-		if e.arg == mem.Address(&t.copied) {
-			e.spill, e.arg = t.copied, mem.Address(&e.spill)
-		}
+		e.owe(t, e.dropArg)
 	}
 	if m != nil {
 		// The argument may borrow from the scope's opener, so the close drops it.

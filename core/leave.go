@@ -1,6 +1,9 @@
 package core
 
-import "ferntask/internal/mem"
+import (
+	"ferntask/internal/mem"
+	"ferntask/internal/status"
+)
 
 // Leave winds down a thread that is ending. While it gives 1, the thread calls the errand and comes back.
 func (c *Carrier) Leave(out *Errand) *Fiber {
@@ -26,12 +29,7 @@ func goOnLeaving(c *Carrier, host *Fiber) *Fiber {
 		c.abandonMutexes(host)
 	}
 	c.setAccepting(c, false)
-	c.leaving = true
-	c.handOverFresh()
-	if c.live.Load() != 0 || c.hasUnstarted() {
-		c.cancelResidents()
-		host.then = goOnLeaving
-		c.park(host, leaving, nil)
+	if !c.endResidents(host, goOnLeaving) {
 		return nil
 	}
 	c.endOffer(c)
@@ -39,6 +37,39 @@ func goOnLeaving(c *Carrier, host *Fiber) *Fiber {
 	host.Result = 0
 	return host
 }
+
+// endResidents reports whether no task is left on this thread. If not, it cancels them and parks the host.
+func (c *Carrier) endResidents(host *Fiber, then continuation) bool {
+	c.leaving = true
+	c.handOverFresh()
+	if c.live.Load() == 0 && !c.hasUnstarted() {
+		return true
+	}
+	c.cancelResidents()
+	host.then = then
+	c.park(host, leaving, nil)
+	return false
+}
+
+func (c *Carrier) DrainThread() *Fiber {
+	if c.Current != &c.Host || c.is(pooled) || c.is(helper) {
+		return c.fail(status.WrongThread)
+	}
+	if f := goOnDraining(c, &c.Host); f != nil {
+		return f
+	}
+	return c.next()
+}
+
+func goOnDraining(c *Carrier, host *Fiber) *Fiber {
+	if !c.endResidents(host, goOnDraining) {
+		return nil
+	}
+	c.leaving, host.Result = false, int64(status.OK)
+	return host
+}
+
+func (c *Carrier) ThreadTasks() *Fiber { return c.reply(int64(c.live.Load())) }
 
 // handOverFresh lets the pool have what was published to it: those tasks do not depend on this thread.
 func (c *Carrier) handOverFresh() {

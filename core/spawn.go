@@ -22,6 +22,7 @@ type SpawnOptions struct {
 
 const (
 	Stay        = 1
+	ResultInArg = 2
 	MaxItemSize = 1 << 30
 
 	// Carriers take task numbers in blocks, so that they share no counter.
@@ -108,7 +109,8 @@ func (c *Carrier) spawn(fn, arg uintptr, o *SpawnOptions) *Fiber {
 func (o *SpawnOptions) check(arg uintptr) status.Code {
 	known := uintptr(mem.SizeOf[SpawnOptions]())
 	switch {
-	case o.Size < known || o.Flags&^Stay != 0 || o.ArgSize != 0 && arg == 0:
+	case o.Size < known || o.Flags&^(Stay|ResultInArg) != 0 || o.ArgSize != 0 && arg == 0,
+		o.Flags&ResultInArg != 0 && o.ArgSize < 8:
 		return status.Invalid
 	case o.StackSize > stacks.MaxSize || o.ArgSize > MaxItemSize || o.Size > 4096:
 		return status.TooBig
@@ -162,7 +164,7 @@ func (c *Carrier) applyOptions(t *Task, o *SpawnOptions) bool {
 	if o.Flags&Stay != 0 {
 		t.state |= stays
 	}
-	if o.Name != nil || o.StackSize|o.DropArg|o.DropResult != 0 || o.ArgSize > inlineArgSize {
+	if o.Name != nil || o.StackSize|o.DropArg|o.DropResult != 0 || o.ArgSize > inlineArgSize || o.Flags&ResultInArg != 0 {
 		if !c.applyRareOptions(t, o) {
 			return false
 		}
@@ -184,6 +186,9 @@ func (c *Carrier) applyRareOptions(t *Task, o *SpawnOptions) bool {
 		return false
 	}
 	e.dropArg, e.dropResult = o.DropArg, o.DropResult
+	if o.Flags&ResultInArg != 0 {
+		e.resultSize = int(o.ArgSize)
+	}
 	if o.StackSize != 0 {
 		e.class = stacks.ClassOf(o.StackSize)
 	}

@@ -57,10 +57,40 @@ type extra struct {
 	copied     *byte // an argument too large to be inline
 	dropArg    uintptr
 	dropResult uintptr
+	dropThrown uintptr
+	resultSize int  // of a result in the argument's copy; 0 for a plain one
+	dropped    bool // the task has been given its own outcome to drop
 	class      stacks.Class
 
 	next    *extra
 	fn, arg uintptr // the errand
+}
+
+// dropFor gives the function that drops an outcome which nobody takes, or 0.
+func (e *extra) dropFor(outcome status.Code) uintptr {
+	switch outcome {
+	case status.OK:
+		return e.dropResult
+	case status.Thrown:
+		return e.dropThrown
+	}
+	return 0
+}
+
+// owe makes an errand of a task's extra. An inline argument moves along, since the record will go.
+func (e *extra) owe(t *Task, fn uintptr) {
+	e.fn, e.arg = fn, uintptr(t.word)
+	if e.arg == mem.Address(&t.copied) {
+		e.spill, e.arg = t.copied, mem.Address(&e.spill)
+	}
+}
+
+// argumentCopy is for a task with an extra.
+func (t *Task) argumentCopy() *byte {
+	if t.extra.copied != nil {
+		return t.extra.copied
+	}
+	return &t.copied[0]
 }
 
 func (c *Carrier) freeExtra(e *extra) {

@@ -53,8 +53,13 @@ func (l *throwList) add(t *thrown) {
 }
 
 // Throw makes the newest throw the task's outcome. Earlier ones follow it in the list.
-func (c *Carrier) Throw(code int64, message *byte) *Fiber {
+func (c *Carrier) Throw(code int64, message *byte, drop uintptr) *Fiber {
 	if f := c.Current; f.task != nil {
+		home := c.lockHome(f.task)
+		if f.task.extra != nil || drop != 0 && c.addExtra(f.task) != nil {
+			f.task.extra.dropThrown = drop
+		}
+		c.release(&home.lock)
 		if t := newThrown(code, message); t != nil {
 			t.next, f.throws = f.throws, t
 		}
@@ -94,7 +99,7 @@ func (c *Carrier) ThrownNext(code *int64) *Fiber {
 // reportUnseen prints the failure of a closed task that neither an awaiter nor a scope reports.
 func (c *Carrier) reportUnseen(t *Task) {
 	code := t.outcome()
-	if code == status.OK || code == status.Misnested || t.state&scoped != 0 {
+	if code == status.OK || code == status.Misnested || t.state&scoped != 0 || t.extra != nil && t.extra.dropFor(code) != 0 {
 		return
 	}
 	m := c.beginMessage()

@@ -54,6 +54,18 @@ func (c *Carrier) WithdrawToken(id handle.ID, token reactor.Token) *Fiber {
 	return c.fail(whyNoReactor(id))
 }
 
+func (c *Carrier) RetractToken(id handle.ID, token reactor.Token, out *int64) *Fiber {
+	r := c.reactor(id)
+	if r == nil {
+		return c.fail(whyNoReactor(id))
+	}
+	value, code := r.Retract(token)
+	if code == status.OK {
+		store(out, value)
+	}
+	return c.fail(code)
+}
+
 // A tokenWait is a token's place in the queues of the core.
 //
 // Invariants:

@@ -100,7 +100,10 @@ typedef void (*fern_drop_value_fn)(fern_value value);
 fern_future fern_spawn(fern_task_fn fn, void *arg);
 
 enum {
-  FERN_STAY = 1 /* run on the spawner's thread; on a host, whenever that host waits */
+  FERN_STAY = 1, /* run on the spawner's thread; on a host, whenever that host waits */
+  /* For a result wider than a fern_value. fn leaves it in its copy of the argument, of 8 bytes or
+   * more. An await or a race stores those arg_size bytes at result; drop_result gets their address. */
+  FERN_RESULT_IN_ARG = 2
 };
 /* Zero is each field's default: fern_spawn_options o = {.size = sizeof o, .name = "resize"}; */
 typedef struct {
@@ -151,6 +154,9 @@ fern_status fern_interrupted(void);
 /* In a task's body: `return fern_throw(7, "no such frame");` It copies the message and returns normally.
  * The await gives FERN_THROWN, with *result = 7. On a host it only returns code. */
 fern_value fern_throw(fern_value code, const char *message);
+/* The same, for a code that owns something. Where no await or race stores it as its result, drop is
+ * called with it, as drop_result would be, and nothing is printed. */
+fern_value fern_throw_owned(fern_value code, const char *message, fern_drop_value_fn drop);
 /* The message behind the calling task's, or thread's, last FERN_THROWN. Valid until its next await. */
 const char *fern_thrown_message(void);
 /* A scope or a race can report several throws. This moves fern_thrown_message on to the next one
@@ -385,6 +391,9 @@ fern_status fern_reactor_complete(fern_reactor reactor, fern_token token, fern_v
 fern_status fern_reactor_set_deadline(fern_reactor reactor, fern_token token, fern_nanos when);
 /* Forgets a pending token, complete or not. A step that waits on it can no longer be woken by it. */
 fern_status fern_reactor_withdraw(fern_reactor reactor, fern_token token);
+/* The same, and tells whether a case took effect: FERN_OK and *value if the token had completed,
+ * otherwise FERN_CANCELLED. A connection, a lock or a permit is given back all the same. */
+fern_status fern_reactor_retract(fern_reactor reactor, fern_token token, fern_value *value);
 /* WAITS. Drains up to capacity completions, oldest first, and returns their count, or a status. It
  * waits only while some token is pending and none is complete. */
 int64_t fern_reactor_poll(fern_reactor reactor, fern_token *tokens, fern_value *values, size_t capacity);
@@ -589,6 +598,11 @@ int64_t fern_carriers(void);
  * threads and returns its idle memory. Handles stay valid, and the library can be used again.
  * FERN_TIMED_OUT leaves the threads running for the tasks that remain. */
 fern_status fern_shutdown(fern_nanos timeout);
+/* JOINS. For a host, before it destroys thread-locals that its tasks may use. Cancels the tasks that
+ * are left on this thread and runs them to their end, as its exit would. */
+fern_status fern_thread_drain(void);
+/* The number of tasks that have started on this thread and not ended. */
+int64_t fern_thread_tasks(void);
 
 /* A snapshot, exact when nothing else is running. */
 typedef struct {

@@ -188,28 +188,46 @@ func (r *Reactor) Withdraw(t Token) status.Code {
 	if s == nil {
 		return status.BadHandle
 	}
+	r.withdraw(s)
+	return status.OK
+}
+
+// Retract is Withdraw that gives the token's value, or Cancelled if it had not completed.
+func (r *Reactor) Retract(t Token) (int64, status.Code) {
+	s := r.find(t)
+	if s == nil {
+		return 0, status.BadHandle
+	}
+	code := status.OK
+	if !r.withdraw(s) {
+		code = status.Cancelled
+	}
+	return s.value, code
+}
+
+// withdraw, abandon and forget report whether the token had completed.
+func (r *Reactor) withdraw(s *slot) (completed bool) {
 	if s.claimant == 0 {
-		r.forget(s)
+		completed = r.forget(s)
 	} else {
-		r.abandon(s)
+		completed = r.abandon(s)
 		s.tag = dead
 		r.dead++
 	}
 	r.notify()
-	return status.OK
+	return completed
 }
 
 // abandon parts a token from its queue and its source.
-func (r *Reactor) abandon(s *slot) {
+func (r *Reactor) abandon(s *slot) bool {
 	switch s.state() {
 	case inFlight:
-		if value, happened := r.stop(s); happened {
+		value, happened := r.stop(s)
+		if happened {
 			s.value = value
-			r.release(s, true)
-		} else {
-			r.release(s, false)
 		}
-		return
+		r.release(s, happened)
+		return happened
 	case dead:
 		r.dead--
 	case kept:
@@ -220,15 +238,17 @@ func (r *Reactor) abandon(s *slot) {
 	if s.record() != 0 {
 		r.release(s, true)
 	}
+	return true
 }
 
-func (r *Reactor) forget(s *slot) {
-	r.abandon(s)
+func (r *Reactor) forget(s *slot) bool {
+	completed := r.abandon(s)
 	if s.claimant != 0 {
 		r.claimed--
 	}
 	s.claimant, s.tag = 0, vacant
 	r.room++
+	return completed
 }
 
 // Drain takes completions, oldest first, and gives their count. No token may be claimed.

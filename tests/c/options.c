@@ -106,3 +106,51 @@ TEST(a_task_that_stays_starts_no_thread) {
   CHECK_OK(fern_read_counters(&counters));
   CHECK_EQ(counters.threads, 0);
 }
+
+static fern_value throw_owned(void *code) { return fern_throw_owned((fern_value)code, "owned", drop_result); }
+TEST(an_owned_throw_is_dropped_unless_it_is_taken, .callers = HOST | TASK) {
+  fern_value code;
+  CHECK_EQ(fern_await(fern_spawn(throw_owned, ARG(1)), &code), FERN_THROWN);
+  CHECK_EQ(dropped, 0);
+  CHECK_OK(fern_detach(fern_spawn(throw_owned, ARG(1))));
+  fern_future ended = fern_spawn(throw_owned, ARG(1));
+  CHECK_OK(fern_wait_done(ended));
+  CHECK_OK(fern_detach(ended));
+  EVENTUALLY(dropped == 2);
+}
+
+static fern_value double_in_place(void *copy) {
+  fern_value *words = copy;
+  for (int i = 1; i <= words[0]; i++) words[i] *= 2;
+  return 0;
+}
+static void drop_last_word(fern_value address) { dropped += ((fern_value *)address)[*(fern_value *)address]; }
+TEST(a_result_may_be_as_wide_as_the_argument, .callers = HOST | TASK) {
+  for (int count = 3; count <= 5; count += 2) {
+    fern_value words[6] = {count, 1, 2, 3, 4, 5}, result[6] = {0};
+    fern_spawn_options o = {.size = sizeof o, .flags = FERN_RESULT_IN_ARG, .arg_size = 8 * (count + 1), .drop_result = drop_last_word};
+    CHECK_OK(fern_await(fern_spawn_with(double_in_place, words, &o), result));
+    CHECK_EQ(result[count], 2 * count);
+    dropped = 0;
+    CHECK_OK(fern_detach(fern_spawn_with(double_in_place, words, &o)));
+    fern_future ended = fern_spawn_with(double_in_place, words, &o);
+    CHECK_OK(fern_wait_done(ended));
+    CHECK_OK(fern_detach(ended));
+    EVENTUALLY(dropped == 4 * count);
+    o.arg_size = 7;
+    CHECK_EQ(fern_handle_status(fern_spawn_with(double_in_place, words, &o).id), -EINVAL);
+  }
+}
+
+static fern_value sleep_until_drained(void *duration) {
+  CHECK_EQ(fern_thread_drain(), FERN_WRONG_THREAD);
+  return fern_sleep((fern_nanos)duration);
+}
+TEST(a_drain_ends_the_tasks_that_stay, .callers = HOST) {
+  fern_future left = SPAWN(sleep_until_drained, ARG(FERN_FOREVER), .flags = FERN_STAY);
+  CHECK_OK(fern_yield());
+  CHECK_EQ(fern_thread_tasks(), 1);
+  CHECK_OK(fern_thread_drain());
+  CHECK_EQ(fern_thread_tasks(), 0);
+  CHECK_EQ(RESULT(left), FERN_CANCELLED);
+}
