@@ -7,3 +7,5 @@ require (
 	golang.org/x/arch v0.34.0
 	golang.org/x/sys v0.51.0
 )
+
+require github.com/anishathalye/porcupine v1.3.1
