@@ -1,6 +1,8 @@
 package core
 
 import (
+	"unicode/utf8"
+
 	"ferntask/internal/mem"
 	"ferntask/internal/sys"
 )
@@ -45,24 +47,32 @@ func (m *message) text(s string) {
 func (m *message) quoted(s string) {
 	const hex = "0123456789abcdef"
 	m.byte('"')
-	for i := range len(s) {
-		b := s[i]
-		isC1 := b == 0xc2 && i+1 < len(s) && s[i+1] < 0xa0 || i > 0 && s[i-1] == 0xc2 && b < 0xa0
+	for s != "" {
+		r, size := utf8.DecodeRuneInString(s)
 		switch {
-		case b == '"' || b == '\\':
+		case r == '"' || r == '\\':
 			m.byte('\\')
-			m.byte(b)
-		case b == '\n':
+			m.byte(s[0])
+		case r == '\n':
 			m.text(`\n`)
-		case b < ' ' || b == 0x7f || isC1:
-			m.text(`\x`)
-			m.byte(hex[b>>4])
-			m.byte(hex[b&15])
+		case r == utf8.RuneError && size == 1 || isControl(r):
+			for i := range size {
+				m.text(`\x`)
+				m.byte(hex[s[i]>>4])
+				m.byte(hex[s[i]&15])
+			}
 		default:
-			m.byte(b)
+			m.text(s[:size])
 		}
+		s = s[size:]
 	}
 	m.byte('"')
+}
+
+// isControl includes Unicode's line breaks, and the marks that reorder a line.
+func isControl(r rune) bool {
+	return r < ' ' || 0x7f <= r && r < 0xa0 || r == 0x061c || r == 0x200e || r == 0x200f ||
+		0x2028 <= r && r <= 0x202e || 0x2066 <= r && r <= 0x2069
 }
 
 func (m *message) number(n int64) {
