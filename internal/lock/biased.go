@@ -37,6 +37,8 @@ const (
 	barrierPenalty      = 4096
 	// acknowledgeTries is how long a revoker hopes to save the barrier, in spins of 50 ns.
 	acknowledgeTries = 48
+	// A holder that has used up its stamps does without bias.
+	stampsPerHolder = 1 << 47
 )
 
 type Lock struct {
@@ -79,7 +81,7 @@ func Enable() {
 
 // Init readies a holder, once. Each needs its own number.
 func (h *Holder) Init(number uint32) {
-	h.stamp.Store(uint64(number+1)<<44 | 1)
+	h.stamp.Store(uint64(number+1)*stampsPerHolder | 1)
 	h.waited = barrierPenalty
 }
 
@@ -168,6 +170,9 @@ func (h *Holder) settle(stamp uint64) {
 func (h *Holder) earnStamp(ended uint64) {
 	h.waited++
 	if h.waited < acknowledgedPenalty || h.waited < barrierPenalty && h.forced.Load() != 0 || barrierWorks.Load() == 0 {
+		return
+	}
+	if (ended+1)%stampsPerHolder == 0 {
 		return
 	}
 	h.settle(ended)
