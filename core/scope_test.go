@@ -83,7 +83,7 @@ func TestScopeKeepsItsLimitAndReportsAThrow(t *testing.T) {
 				case 0:
 					a.awaitCancellation()
 				case 3:
-					a.do(a.c.Throw(9, nil))
+					a.do(a.c.Throw(9, nil, 0))
 				}
 				running.Add(-1)
 			})
