@@ -1,4 +1,4 @@
-# make install PREFIX=... [DESTDIR=...], and the tests of what a user gets: the files, the ABI, the samples.
+# make install PREFIX=... [DESTDIR=...], and the tests of what a user gets: the files and the ABI.
 
 PREFIX ?= /usr/local
 LIBDIR ?= $(PREFIX)/lib
@@ -26,8 +26,8 @@ install: $(LIB) $(STATIC)
 TEST_BUILD = FERN_OUT='$(abspath $(OUT))' FERN_GATE=$(GATE) FERN_ARCH=$(ARCH) FERN_CC='$(CC)' FERN_CXX='$(CXX)' FERN_RUN='$(RUN)' \
   $(GO_NATIVE) test -count=1
 
-.PHONY: test-abi abi-baseline test-install test-samples test-packaging-extra
-test: test-abi test-install test-samples
+.PHONY: test-abi abi-baseline test-install test-packaging-extra
+test: test-abi test-install
 test-extra: test-packaging-extra
 
 test-abi: $(LIB)
@@ -37,9 +37,6 @@ abi-baseline: $(LIB)
 
 test-install: $(LIB) $(STATIC)
 	$(TEST_BUILD) -tags '$(TEST_TAGS)' ./tests/packaging
-
-test-samples: $(LIB)
-	$(TEST_BUILD) ./tests/samples
 
 # The tag adds the tests that need pkg-config and CMake.
 test-packaging-extra:

@@ -16,7 +16,17 @@ var languages = map[string]struct{ suffix, script string }{
 	"c": {"c", `$CC -O2 -Wall -Wextra -Wno-unused-parameter -Werror -fstack-clash-protection -I"$INCLUDE" sample.c \
 		-L"$OUT" -lfern_task -Wl,-rpath,"$OUT" -pthread -o sample
 		exec timeout 120 $RUN ./sample`},
+	"python": {"py", `exec timeout 120 env ${FERN_PYTHON:-python3} sample.py`},
+	// The samples share one build of the crate, so each needs a name of its own.
+	"rust": {"rs", `printf '[package]\nname = "sample%s"\nedition = "2024"\n[[bin]]\nname = "sample%s"\npath = "sample.rs"\n' $$ $$ >Cargo.toml
+		printf '[dependencies]\nfern-task = { path = "%s/bindings/rust" }\n' "$ROOT" >>Cargo.toml
+		cargo build --quiet --target-dir "$OUT/samples"
+		mv "$OUT/samples/debug/sample$$" sample
+		exec timeout 120 ./sample`},
 }
+
+// The bindings' own tests run these, and check more than the exit status.
+var testedElsewhere = map[string]string{"docs/python.md": "python", "docs/rust.md": "rust"}
 
 var fence = regexp.MustCompile("(?ms)^ *```(\\w*)[^\n]*\n(.*?)^ *```$")
 
@@ -44,6 +54,9 @@ func TestSamples(t *testing.T) {
 	count := 0
 	for path := range strings.FieldsSeq(built.Shell(t, built.Root, `find . -maxdepth 1 -name README.md; find docs -name '*.md'`)) {
 		for _, s := range samplesIn(built.Read(t, filepath.Join(built.Root, path))) {
+			if testedElsewhere[path] == s.language {
+				continue
+			}
 			count++
 			t.Run(fmt.Sprintf("%s/%s:%d", s.language, filepath.Base(path), s.line), func(t *testing.T) {
 				t.Parallel()
