@@ -5,6 +5,10 @@
 /* core.purpose. */
 enum purpose { TO_CONNECT, TO_LISTEN, TO_BIND_DATAGRAMS, TO_CONNECT_DATAGRAMS };
 
+/* Declared with the veneer's own result, the gate is a tail call. That spares a return, which after a
+ * system call would be mispredicted. */
+HIDDEN fern_status gate_for_status(enum op op, ...) __asm__("gate");
+
 fern_value look_up(void *lookup) { return gate(OP_LOOK_UP, lookup); }
 
 fern_socket fern_listen(const char *address) { return (fern_socket){gate(OP_OPEN_SOCKET, address, TO_LISTEN)}; }
@@ -16,7 +20,7 @@ fern_socket fern_accept(fern_socket listener) { return (fern_socket){gate(OP_ACC
 fern_socket fern_try_accept(fern_socket listener) { return (fern_socket){gate(OP_ACCEPT, listener, false)}; }
 
 fern_status fern_socket_read(fern_socket socket, void *buffer, size_t capacity, size_t *moved) {
-  return gate(OP_READ, socket, buffer, capacity, moved, NULL);
+  return gate_for_status(OP_READ, socket, buffer, capacity, moved, NULL);
 }
 fern_status fern_socket_receive_from(fern_socket socket, void *buffer, size_t capacity, size_t *moved, char *from) {
   return gate(OP_READ, socket, buffer, capacity, moved, from);
@@ -27,7 +31,7 @@ int64_t fern_socket_try_receive_from(fern_socket socket, void *buffer, size_t ca
 }
 
 fern_status fern_socket_write(fern_socket socket, const void *bytes, size_t size, size_t *moved) {
-  return gate(OP_WRITE, socket, bytes, size, moved, NULL);
+  return gate_for_status(OP_WRITE, socket, bytes, size, moved, NULL);
 }
 fern_status fern_socket_write_slices(fern_socket socket, const fern_slice *slices, size_t count, size_t *moved) {
   return gate(OP_WRITE_SLICES, socket, slices, count, moved);

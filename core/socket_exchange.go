@@ -22,6 +22,8 @@ const (
 	crowdedRest = 1_000_000
 	// bytesPerTurn makes large transfers count for more of a carrier's budget.
 	bytesPerTurn = 16 << 10
+	// readsAhead is how many woken readers have their small reads made along with the first one's.
+	readsAhead = 7
 
 	// partial is a step's status when the call is to be made again: there is more to write, or a signal came.
 	partial status.Code = 1
@@ -35,6 +37,7 @@ type exchange struct {
 	text   *byte  // the address to send to, or room for the sender's
 	moved  int64  // bytes, or an accepted socket's id
 	what   reason // of one that waits
+	parked bool   // it has waited, and has yet to go on
 }
 
 func (c *Carrier) Accept(id handle.ID, wait bool) *Fiber {
@@ -125,13 +128,40 @@ func (c *Carrier) awaitExchange(what reason, moved *int64) *Fiber {
 
 func continueExchange(c *Carrier, f *Fiber) *Fiber {
 	code := status.Code(f.Result)
+	f.exchange.parked = false
 	if code >= status.OK {
 		if code = c.advance(f, status.Closed); code == status.Again {
 			return nil
 		}
 	}
 	f.Result = f.endExchange(code)
+	if f.exchange.what != reading {
+		return f
+	}
+	// Reads in a row, and then the answers in a row, find more of the kernel's code in the caches.
+	last := f
+	for next, n := c.ready.head, 0; next != nil && n < readsAhead && last.exchange.moved < bytesPerTurn; next, n = next.next, n+1 {
+		if x := &next.exchange; !x.parked || x.what != reading || next.Result < 0 {
+			break
+		}
+		c.readFor(next)
+		last = next
+	}
 	return f
+}
+
+// readFor ends the read of a woken fiber, unless there is more to it than one system call.
+func (c *Carrier) readFor(f *Fiber) {
+	x := &f.exchange
+	s, r := c.pin(x.socket)
+	if s == nil {
+		return
+	}
+	code, _ := c.step(s, r, x, reading, false)
+	c.unpin(s, x.socket)
+	if code != status.Again && code != partial {
+		f.then, x.parked, f.Result = nil, false, f.endExchange(code)
+	}
 }
 
 func (f *Fiber) endExchange(code status.Code) int64 {
@@ -158,7 +188,7 @@ func (c *Carrier) advance(f *Fiber, ifGone status.Code) status.Code {
 		if code = c.awaitSocket(r, x.socket, events, f.ownWaiter()); code != status.OK {
 			return code
 		}
-		f.then = continueExchange
+		f.then, x.parked = continueExchange, true
 		c.park(f, what, leaveQueue)
 		return status.Again
 	}

@@ -313,3 +313,63 @@ TEST(bad_arguments_give_a_status, .carriers = CARRIERS_0) {
     CHECK_EQ(fern_socket_close(bad[i]), want);
   }
 }
+
+/* Reads in one of the ways there are, often giving up at once. */
+static fern_value read_somehow(fern_socket socket, uint64_t *seed, unsigned char *buffer) {
+  size_t capacity = 1 + random_below(seed, 40), moved = 0;
+  fern_value result;
+  CHECK_OK(fern_timeout_push(random_below(seed, 3) ? AN_HOUR : (fern_nanos)random_below(seed, 50 * FERN_MICROSECOND)));
+  switch (random_below(seed, 5)) {
+    case 0: result = fern_choose(&(fern_case){FERN_CASE_SOCKET, FERN_READABLE, socket.id}, 1, NULL); break;
+    case 1: result = fern_wait_fd(fern_socket_fd(socket), FERN_READABLE); break;
+    case 2: result = FERN_OK; break;
+    default: result = fern_socket_read(socket, buffer, capacity, &moved);
+  }
+  CHECK_OK(fern_deadline_pop());
+  if (result >= 0) result = moved ? (fern_value)moved : fern_socket_try_read(socket, buffer, capacity);
+  return result == -EAGAIN || result == FERN_TIMED_OUT ? 0 : result;
+}
+
+typedef struct { fern_socket socket; uint64_t seed; } player;
+
+/* Takes one message, whose every byte is its length, and sends another. A lost edge stops the game. */
+static fern_value return_ball(void *arg) {
+  player *p = arg;
+  unsigned char ball[128];
+  fern_value size = 0;
+  while (size == 0 || size < ball[0]) {
+    fern_value got = read_somehow(p->socket, &p->seed, ball + size);
+    CHECK_GE(got, 0);
+    size += got;
+  }
+  CHECK(size == ball[0] && size == ball[size - 1]);
+  size = 1 + random_below(&p->seed, 80);
+  return fern_socket_write(p->socket, memset(ball, size, size), size, NULL);
+}
+
+static fern_value play(void *arg) {
+  player *p = arg;
+  for (long round = test_rounds(1500); round > 0; round--) {
+    if (random_below(&p->seed, 4)) {
+      CHECK_OK(return_ball(p));
+      continue;
+    }
+    fern_future elsewhere = random_below(&p->seed, 2) ? fern_spawn(return_ball, p) : fern_spawn_blocking(return_ball, p);
+    CHECK_OK(fern_wait_done(elsewhere));
+    CHECK_OK(RESULT(elsewhere));
+  }
+  return 0;
+}
+
+TEST(no_mix_of_threads_and_ways_to_wait_loses_an_edge) {
+  connection c[] = {tcp_connection(), tcp_connection(), unix_connection(SOCK_STREAM)};
+  player players[2 * COUNT(c)];
+  fern_future games[COUNT(players)];
+  for (size_t i = 0; i < COUNT(players); i++) {
+    players[i] = (player){i % 2 ? c[i / 2].near : c[i / 2].far, i};
+    if (i % 2) say(players[i].socket, "\1");
+    games[i] = fern_spawn(play, &players[i]);
+  }
+  for (size_t i = 0; i < COUNT(games); i++) CHECK_OK(RESULT(games[i]));
+  for (size_t i = 0; i < COUNT(c); i++) close_both(c[i]);
+}

@@ -332,3 +332,22 @@ TEST(one_accept_loop_spreads_its_connections, .carriers = CARRIERS_4, .callers =
   }
   CHECK_OK(fern_socket_close(listener.socket));
 }
+
+/* Woken readers have their reads made together. Each must still get its own outcome. */
+TEST(readers_that_wake_together_each_get_their_own) {
+  enum { READERS = 24 };
+  connection c[READERS];
+  fern_future first[READERS], second[READERS];
+  for (int i = 0; i < READERS; i++) {
+    c[i] = unix_connection(SOCK_STREAM);
+    first[i] = parked(read_some, ARG(c[i].near.id));
+    second[i] = parked(read_some, ARG(c[i].near.id));
+  }
+  for (int i = 0; i < READERS; i++) CHECK_EQ(fern_socket_try_write(c[i].far, pattern, i + 1), i + 1);
+  for (int i = 0; i < READERS; i++) CHECK_EQ(RESULT(first[i]), i + 1);
+  for (int i = 0; i < READERS; i++) CHECK_OK(i % 3 == 0 ? fern_cancel(second[i]) : fern_socket_shutdown(c[i].far, FERN_WRITABLE));
+  for (int i = 0; i < READERS; i++) {
+    CHECK_EQ(RESULT(second[i]), i % 3 == 0 ? FERN_CANCELLED : 0);
+    close_both(c[i]);
+  }
+}
