@@ -167,8 +167,7 @@ func (c *Carrier) unlockGoneHolders() {
 			continue
 		}
 		if t := tasks.Find(handle.ID(m.holder)); t == nil || t.state&done != 0 {
-			m.holder = caretaker.hostIdentity
-			c.unlock(&caretaker.Host, id)
+			c.unlockFor(m.holder, id)
 		}
 	}
 }

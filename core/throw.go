@@ -99,7 +99,9 @@ func (c *Carrier) ThrownNext(code *int64) *Fiber {
 // reportUnseen prints the failure of a closed task that neither an awaiter nor a scope reports.
 func (c *Carrier) reportUnseen(t *Task) {
 	code := t.outcome()
-	if code == status.OK || code == status.Misnested || t.state&scoped != 0 || t.extra != nil && t.extra.dropFor(code) != 0 {
+	// Only a fork leaves a task cancelled, and that is no failure.
+	harmless := code == status.OK || code == status.Cancelled
+	if harmless || code == status.Misnested || t.state&scoped != 0 || t.extra != nil && t.extra.dropFor(code) != 0 {
 		return
 	}
 	m := c.beginMessage()

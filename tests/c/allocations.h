@@ -1,4 +1,4 @@
-/* Counts the blocks that the library holds from the C heap, by standing in for calloc and free.
+/* Counts the blocks that the library holds from the C heap, by standing in for calloc, malloc and free.
  * Behind the cgo gate it uses the Go heap instead, and the count stays 0. */
 #ifndef ALLOCATIONS_H
 #define ALLOCATIONS_H
@@ -9,6 +9,7 @@
 #include <stdatomic.h>
 
 void *__libc_calloc(size_t count, size_t size);
+void *__libc_malloc(size_t size);
 void __libc_free(void *block);
 
 static uintptr_t library_code, library_code_size;
@@ -34,6 +35,12 @@ static bool (*allocation_fails)(void);
 void *calloc(size_t count, size_t size) {
   if (allocation_fails && CALLED_BY_THE_LIBRARY && allocation_fails()) return NULL;
   void *block = __libc_calloc(count, size);
+  if (block && CALLED_BY_THE_LIBRARY) allocated++;
+  return block;
+}
+void *malloc(size_t size) {
+  if (allocation_fails && CALLED_BY_THE_LIBRARY && allocation_fails()) return NULL;
+  void *block = __libc_malloc(size);
   if (block && CALLED_BY_THE_LIBRARY) allocated++;
   return block;
 }

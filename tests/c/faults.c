@@ -18,7 +18,7 @@
 #define FOR_REAL .gate = "direct", .not_emulated = "qemu has neither seccomp nor the guest's limits"
 #define SWEEP .carriers = CARRIERS_0 | CARRIERS_4, FOR_REAL, .seconds = 240
 
-/* An accept that lacks a descriptor waits for one, so that fault and the like cannot be made to last. */
+/* ALSO_LIBC is for what starting a thread needs. ONLY_ONCE is for a call that must work in the end. */
 enum reach { LIBRARY, ALSO_LIBC, ONLY_ONCE };
 #define FALLIBLE(name, error, reach) {SYS_##name, #name, error, reach}
 static const struct fallible {
@@ -35,7 +35,7 @@ static const struct fallible {
     FALLIBLE(openat, EMFILE, LIBRARY),        FALLIBLE(fstat, ENOMEM, LIBRARY),         FALLIBLE(fcntl, ENOMEM, LIBRARY),
     FALLIBLE(dup3, EBUSY, LIBRARY),           FALLIBLE(pread64, EIO, LIBRARY),          FALLIBLE(socket, EMFILE, LIBRARY),
     FALLIBLE(bind, ENOMEM, LIBRARY),          FALLIBLE(listen, EADDRINUSE, LIBRARY),    FALLIBLE(connect, ENOBUFS, LIBRARY),
-    FALLIBLE(accept4, EMFILE, ONLY_ONCE),     FALLIBLE(getsockname, ENOBUFS, LIBRARY),  FALLIBLE(getsockopt, ENOMEM, LIBRARY),
+    FALLIBLE(accept4, EMFILE, LIBRARY),       FALLIBLE(getsockname, ENOBUFS, LIBRARY),  FALLIBLE(getsockopt, ENOMEM, LIBRARY),
     FALLIBLE(setsockopt, ENOMEM, LIBRARY),    FALLIBLE(sendto, ENOMEM, LIBRARY),        FALLIBLE(sendmsg, ENOMEM, LIBRARY),
     FALLIBLE(recvfrom, ENOMEM, LIBRARY),      FALLIBLE(recvmsg, ENOMEM, LIBRARY),       FALLIBLE(shutdown, ENOTCONN, LIBRARY),
 };
@@ -177,10 +177,7 @@ TEST(pipes_and_loops, SWEEP) { sweep(use_descriptors); }
 TEST(streams, SWEEP) { sweep(use_streams); }
 TEST(datagrams, SWEEP) { sweep(use_datagrams); }
 TEST(signals, SWEEP) { sweep(use_signals); }
-
-static void use_everything(void) {
-  for (size_t i = 0; i < COUNT(features); i++) features[i]();
-}
+TEST(steps, SWEEP) { sweep(use_steps); }
 
 static fern_value use_everything_often(void *unused) {
   for (int round = 0; round < 3; round++) use_everything();
@@ -216,12 +213,7 @@ static fern_value run_short(void *unused) {
   CHECK_OK(getrlimit(shortage.resource, &before));
   rlim_t used = shortage.resource == RLIMIT_AS ? test_process_status("VmSize") << 10 : 0;
   CHECK_OK(setrlimit(shortage.resource, &(struct rlimit){used + shortage.value, before.rlim_max}));
-  for (size_t i = 0; i < COUNT(features); i++) {
-    /* An accept waits for a descriptor to come free, and here none would. */
-    bool bounded = shortage.resource == RLIMIT_NOFILE && works(fern_timeout_push(30 * FERN_MILLISECOND));
-    features[i]();
-    if (bounded) CHECK_OK(fern_deadline_pop());
-  }
+  use_everything();
   CHECK_OK(setrlimit(shortage.resource, &before));
   return NUMBER(unused);
 }

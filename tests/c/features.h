@@ -177,14 +177,15 @@ static void use_descriptors(void) {
   fern_scope scope = fern_scope_open(0);
   spawn_or_cancel(scope, write_soon, ARG(ends[1]));
   if (MADE(scope)) works(fern_wait_fd(ends[0], FERN_READABLE));
-  bool written = works(fern_scope_close(scope, NULL));
+  works(fern_scope_close(scope, NULL));
   CHECK_OK(close(ends[1]));
   fern_socket adopted = fern_socket_adopt(ends[0]);
   char text[2];
   size_t moved;
-  if (works(fern_socket_read(adopted, text, sizeof text, &moved)) && written && MADE(scope)) CHECK_LE(moved, 1);
+  if (works(fern_socket_read(adopted, text, sizeof text, &moved)) && failures == 0) CHECK_EQ(moved, 1);
   CHECK_OK(MADE(adopted) ? fern_socket_close(adopted) : close(ends[0]));
-  works(fern_loop_fd());
+  int loop = fern_loop_fd();
+  if (loop != FERN_WRONG_THREAD) works(loop);
   works(fern_loop_turn());
 }
 
@@ -219,15 +220,26 @@ static fern_value connect_and_write(void *self) {
   return or_throw(status);
 }
 
+/* One token is drained, and the other left to the reactor's end. */
+static void connect_by_tokens(const char *address) {
+  fern_reactor reactor = fern_reactor_new();
+  fern_token token;
+  fern_value connected;
+  for (int i = 0; i < 2; i++) works(fern_reactor_register_connect(reactor, address) ? FERN_OK : -ENOMEM);
+  int64_t count = fern_reactor_poll(reactor, &token, &connected, 1);
+  if (works(count) && count > 0 && works(connected)) CHECK_OK(fern_socket_close((fern_socket){connected}));
+  works(fern_reactor_free(reactor));
+}
+
 static void use_streams(void) {
   stream s = {fern_listen("127.0.0.1:0")};
   if (works(fern_socket_local_address(s.listener, s.address))) {
     fern_scope scope = fern_scope_open(0);
     spawn_or_cancel(scope, accept_and_read, &s);
     spawn_or_cancel(scope, connect_and_write, &s);
-    long before = failures;
-    if (works(fern_scope_close(scope, NULL)) && before == 0) CHECK_EQ(s.read, STREAMED);
+    if (works(fern_scope_close(scope, NULL)) && failures == 0) CHECK_EQ(s.read, STREAMED);
     CHECK_LE(s.read, s.written);
+    connect_by_tokens(s.address);
   }
   fern_socket_close(s.listener);
 }
@@ -263,7 +275,49 @@ static void use_signals(void) {
   CHECK_OK(fern_socket_close(signals));
 }
 
-static void (*const features[])(void) = {use_tasks,       use_scopes,  use_channels,  use_locks,  use_helpers,
-                                         use_descriptors, use_streams, use_datagrams, use_signals};
+typedef struct {
+  int waits_left;
+  long *ends; /* resumed for the last time, or dropped */
+} countdown;
+
+static void end_countdown(void *frame) { ++*((countdown *)frame)->ends; }
+
+static fern_step count_down(void *frame, fern_value woken, fern_reactor reactor) {
+  countdown *c = frame;
+  if (!works(woken) || c->waits_left == 0) return end_countdown(c), fern_done(woken);
+  fern_token token = --c->waits_left % 2 ? fern_reactor_register(reactor, 1) : fern_reactor_register_timer(reactor, 10 * FERN_MICROSECOND, 1);
+  return fern_wait(token, count_down, c, end_countdown);
+}
+
+static void use_steps(void) {
+  fern_reactor reactor = fern_reactor_new();
+  fern_channel channel = fern_channel_new(0, 1);
+  fern_future task = fern_spawn(identity, NULL);
+  fern_token remote = fern_reactor_register_remote(reactor);
+  works(fern_reactor_complete(reactor, remote, 1));
+  fern_token firsts[20] = {remote, fern_reactor_register_future(reactor, task),
+                           fern_reactor_register_channel(reactor, channel, FERN_READABLE | FERN_WRITABLE),
+                           fern_reactor_register_case(reactor, &(fern_case){FERN_CASE_SEND, 0, channel.id})};
+  countdown frames[COUNT(firsts)];
+  fern_step steps[COUNT(firsts)];
+  fern_value results[COUNT(firsts)];
+  long ends = 0;
+  for (size_t i = 0; i < 2 * COUNT(steps); i++) {
+    size_t at = i % COUNT(steps);
+    frames[at] = (countdown){2, &ends};
+    steps[at] = fern_wait(i < 4 ? firsts[i] : fern_reactor_register(reactor, 1), count_down, &frames[at], end_countdown);
+    if (i == COUNT(steps) - 1) works(fern_run(reactor, steps, COUNT(steps), results));
+  }
+  works(fern_select(reactor, steps, COUNT(steps), &(int64_t){0}, results));
+  CHECK_EQ(ends, 2 * COUNT(steps));
+  works(fern_await(task, NULL) | fern_channel_free(channel) | fern_reactor_free(reactor));
+}
+
+static void (*const features[])(void) = {use_tasks,       use_scopes,  use_channels,  use_locks,   use_helpers,
+                                         use_descriptors, use_streams, use_datagrams, use_signals, use_steps};
+
+static inline void use_everything(void) {
+  for (size_t i = 0; i < COUNT(features); i++) features[i]();
+}
 
 #endif

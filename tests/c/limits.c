@@ -16,6 +16,8 @@ TEST(the_largest_choice, ALONE, SLOWLY) { cases_on_many_channels(test_rounds(FER
 TEST(the_largest_choice_on_one_channel, ALONE, SLOWLY) { cases_on_one_channel(FERN_MAX_CASES); }
 TEST(a_million_items, ALONE, SLOWLY) { buffered_items(test_rounds(1000000)); }
 TEST(a_million_task_local_values, ALONE, SLOWLY) { task_local_values(test_rounds(1000000)); }
+TEST(a_million_steps, ALONE, SLOWLY) { steps_on_timers(test_rounds(1000000)); }
+TEST(a_wide_select, ALONE, SLOWLY) { steps_in_a_select(test_rounds(500000)); }
 
 TEST(the_most_carriers, .carriers = CARRIERS_1, .gate = "direct", .not_emulated = "qemu is slow to start threads", SLOWLY) {
   CHECK_OK(fern_set_carriers(FERN_MAX_CARRIERS));

@@ -119,4 +119,35 @@ static void task_local_values(long count) {
   CHECK_EQ(arrived, count);
 }
 
+static fern_step finish_with(void *unused, fern_value woken, fern_reactor reactor) { return (void)unused, (void)reactor, fern_done(woken); }
+
+static void steps_on_timers(long count) {
+  fern_reactor reactor = fern_reactor_new();
+  fern_step *steps = array_of(count, sizeof *steps);
+  fern_value *results = array_of(count, sizeof *results);
+  for (long i = 0; i < count; i++) steps[i] = fern_wait(fern_reactor_register_timer(reactor, i * 7919 % A_MOMENT, i), finish_with, NULL, NULL);
+  CHECK_OK(fern_run(reactor, steps, count, results));
+  for (long i = 0; i < count; i++) CHECK_EQ(results[i], i);
+  CHECK_OK(fern_reactor_free(reactor));
+  free(steps);
+  free(results);
+}
+
+/* All are woken in one round, the last first, and only the last is Done. */
+static fern_step lose_unless_last(void *last, fern_value woken, fern_reactor reactor) {
+  return last ? fern_done(woken) : fern_wait(fern_reactor_register_remote(reactor), lose_unless_last, NULL, NULL);
+}
+
+static void steps_in_a_select(long count) {
+  fern_reactor reactor = fern_reactor_new();
+  fern_step *steps = array_of(count, sizeof *steps);
+  for (long i = count - 1; i >= 0; i--) steps[i] = fern_wait(fern_reactor_register(reactor, i), lose_unless_last, ARG(i == count - 1), NULL);
+  int64_t winner;
+  fern_value result;
+  CHECK_OK(fern_select(reactor, steps, count, &winner, &result));
+  CHECK(winner == count - 1 && result == winner);
+  CHECK_OK(fern_reactor_free(reactor));
+  free(steps);
+}
+
 #endif

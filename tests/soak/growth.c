@@ -1,5 +1,4 @@
-/* Runs each shape at the benchmarks' size and at ten times that, and fails unless it grows linearly.
- * Usage: growth [SHAPE] */
+/* Runs each shape at the benchmarks' size and at ten times that, and fails unless it grows linearly. */
 #include "../c/shapes.h"
 
 #include <sys/resource.h>
@@ -15,7 +14,7 @@ static const struct shape {
     SHAPE(unstarted_tasks, 1000000),       SHAPE(sleeping_tasks, 100000),       SHAPE(chain_of_awaits, 100000),
     SHAPE(throws_in_a_scope, 100000),      SHAPE(nested_scopes, 100000),        SHAPE(tasks_in_a_race, 100000),
     SHAPE(buffered_items, 1000000),        SHAPE(cases_on_many_channels, 100000), SHAPE(cases_on_one_channel, 100000),
-    SHAPE(task_local_values, 100000),
+    SHAPE(task_local_values, 100000),      SHAPE(steps_on_timers, 1000000),     SHAPE(steps_in_a_select, 100000),
 };
 
 /* Caches that the smaller size fits and the larger does not, and buffers that double, account for this much. */
@@ -34,11 +33,10 @@ static cost cost_of_each(const struct shape *shape, long size) {
   return (cost){micros * 1000 / size, used.ru_maxrss * 1024.0 / size};
 }
 
-int main(int argc, char **argv) {
+TEST(every_shape) {
   bool linear = true;
   puts("| Shape | Size | CPU ns each | at 10x | Peak bytes each | at 10x |\n| --- | --- | --- | --- | --- | --- |");
   for (const struct shape *s = shapes; s < shapes + COUNT(shapes); s++) {
-    if (argc > 1 && strcmp(argv[1], s->name) != 0) continue;
     cost small = cost_of_each(s, s->size), large = cost_of_each(s, 10 * s->size);
     printf("| %s | %ld | %.0f | %.0f | %.0f | %.0f |\n", s->name, s->size, small.nanos, large.nanos, small.bytes, large.bytes);
     linear &= large.nanos < MOST_TIME_RATIO * small.nanos && large.bytes < MOST_MEMORY_RATIO * small.bytes;
