@@ -18,6 +18,7 @@ static void in_parent(void) { around_fork(OP_AFTER_FORK_IN_PARENT); }
 static __thread bool stands_for_main __attribute__((tls_model("initial-exec")));
 
 static void in_child(void) {
+  note_main_thread();
   if (!around_fork(OP_AFTER_FORK_IN_CHILD)) return;
   stands_for_main = true;
   /* The library blocked them for the sake of threads that are gone, and an exec would keep them blocked. */
@@ -26,15 +27,9 @@ static void in_child(void) {
   pthread_sigmask(SIG_SETMASK, &none, NULL);
 }
 
-/* Such a child has no main to return from, and idle carriers would keep it alive for ever. */
+/* Its tasks would be cancelled if it ended now, as a host's are. */
 void end_forked_child(void) {
-  if (!stands_for_main) return;
-  fern_counters counters = {.size = sizeof counters};
-  for (fern_nanos pause = FERN_MICROSECOND; fern_read_counters(&counters) == FERN_OK && counters.tasks;) {
-    fern_sleep(pause);
-    if (pause < 100 * FERN_MILLISECOND) pause *= 2;
-  }
-  fern_shutdown(FERN_FOREVER);
+  if (stands_for_main) outlast_tasks();
 }
 
 /* Handlers that are registered later run outside these, and so may use the library. The allocator's

@@ -57,6 +57,9 @@ HIDDEN int64_t without_carrier(enum op op, const void *argument);
 HIDDEN extern const struct op_entry { void *type, **function; } *gate_ops;
 HIDDEN void initialise_once(void);
 HIDDEN void end_forked_child(void);
+HIDDEN void note_main_thread(void);
+/* Waits until no task is left in the process. */
+HIDDEN void outlast_tasks(void);
 
 /* Calls the drops that the last op has left for the caller. */
 HIDDEN void run_errands(void);

@@ -585,7 +585,8 @@ fern_status fern_loop_turn(void);
  *  - A carrier or helper thread that forks becomes a host with no signal blocked. That child exits
  *    with status 0 when its last task has ended.
  *
- * In a library built with GATE=cgo, the child may only exec or exit. */
+ * If main calls pthread_exit, the process ends with its last task and its last host.
+ * In a library built with GATE=cgo it does not, and the child of a fork may only exec or exit. */
 
 /* Sets the number of carrier threads, in place of the FERN_CARRIERS variable. -EBUSY once the pool
  * has started, at the first spawn without FERN_STAY. The default is one for each usable CPU. With 0, no

@@ -250,3 +250,37 @@ TEST(exit_does_not_wait_for_tasks, QUIET) {
   check_exit_is_prompt(from_a_task);
   check_exit_is_prompt(from_a_helper);
 }
+
+static int evidence[2];
+
+static fern_value write_later(void *delay) { return fern_sleep(NUMBER(delay)) + write(evidence[1], "!", 1); }
+
+static fern_value start_work_later(void *unused) {
+  hold_thread(5 * A_MOMENT);
+  return fern_detach(fern_spawn(write_later, ARG(A_MOMENT))) + NUMBER(unused);
+}
+
+#define OUTLIVES_MAIN .carriers = CARRIERS_POOL, QUIET, .not_emulated = "qemu has a thread of its own"
+
+TEST(after_main_has_ended_the_process_ends_with_its_last_task, OUTLIVES_MAIN) {
+  CHECK_OK(pipe(evidence));
+  IN_CHILD {
+    static host other;
+    CHECK_OK(fern_detach(fern_spawn(write_later, ARG(A_MOMENT))));
+    host_start(&other, start_work_later, NULL);
+    pthread_exit(NULL);
+  }
+  char marks[3];
+  CHECK_EQ(read(evidence[0], marks, sizeof marks), 2);
+  CHECK_OK(close(evidence[0]) | close(evidence[1]));
+}
+
+TEST(after_main_has_ended_a_signal_still_ends_the_process, OUTLIVES_MAIN) {
+  pid_t child = fork_child();
+  if (child == 0) {
+    CHECK_OK(fern_detach(fern_spawn(sleep_forever, NULL)));
+    ualarm(50000, 0);
+    pthread_exit(NULL);
+  }
+  CHECK_EQ(child_status(child), 128 + SIGALRM);
+}
