@@ -6,11 +6,9 @@ package core
 import "ferntask/internal/status"
 
 func (c *Carrier) LoopFD() *Fiber {
-	if !c.is(hosted) {
+	// Under a task, the host would be in a call that returns without LeaveLoop.
+	if !c.is(hosted) || c.Current != &c.Host {
 		return c.fail(status.WrongThread)
-	}
-	if !c.io.beacon.IsOpen() {
-		c.io.tidyAt = forever
 	}
 	return c.reply(int64(c.io.beacon.Open(&c.loop)))
 }
@@ -19,9 +17,6 @@ func (c *Carrier) TurnLoop() *Fiber {
 	f := c.Current
 	if c.io.beacon.IsOpen() {
 		c.io.beacon.Poll()
-		if !c.hasWork() {
-			c.io.tidyAt = c.tidyWhileIdle()
-		}
 	} else {
 		c.loop.Poll()
 	}
@@ -30,8 +25,9 @@ func (c *Carrier) TurnLoop() *Fiber {
 
 func (c *Carrier) LeaveLoop() *Fiber {
 	if b := &c.io.beacon; b.IsOpen() {
+		until := c.tidyWhileIdle()
 		b.PrepareLeave()
-		b.Leave(c.hasWork() || c.hasBoxedSteps() || c.owesRound(), c.io.tidyAt)
+		b.Leave(c.hasWork() || c.hasBoxedSteps() || c.owesRound(), until)
 	}
 	return c.Current
 }

@@ -21,13 +21,13 @@ import (
 
 type socket struct {
 	object
-	fd          int32
-	kind        socketKind
-	listening   bool
-	wasBlocking bool         // adopted while blocking, and to be left so
-	signals     *signalRoute // if it is the reading end of one
+	fd        int32
+	kind      socketKind
+	listening bool
+	signals   *signalRoute // if it is the reading end of one
 
 	pins          int32
+	wasBlocking   bool           // adopted while blocking, and to be left so
 	readsNoMore   atomics.Uint32 // it has been shut down for reading
 	registrations waitQueue
 }
@@ -62,7 +62,6 @@ func kindOf(family uint16, style int32) socketKind {
 type carrierIO struct {
 	registrations *registration
 	beacon        reactor.Beacon
-	tidyAt        int64 // for a thread with a beacon
 	address       sys.Address
 	text          [address.TextSize]byte
 }
@@ -135,7 +134,7 @@ func (c *Carrier) destroySocket(s *socket) {
 		c.closeRoute(s.signals)
 	}
 	if s.wasBlocking {
-		sys.Control(s.fd, unix.F_SETFL, sys.Control(s.fd, unix.F_GETFL, 0)&^unix.O_NONBLOCK)
+		c.restoreBlocking(s)
 	}
 	sys.Close(s.fd)
 	sockets.Put(&c.caches.sockets, s)

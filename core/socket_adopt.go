@@ -4,6 +4,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"ferntask/core/address"
+	"ferntask/internal/handle"
 	"ferntask/internal/status"
 	"ferntask/internal/sys"
 )
@@ -64,4 +65,37 @@ func (c *Carrier) reopenPrivately(fd, flags int32) bool {
 		return false
 	}
 	return sys.Replace(fd, private) == status.OK
+}
+
+// restoreBlocking leaves that to another socket if one is a duplicate whose calls need the flag.
+func (c *Carrier) restoreBlocking(s *socket) {
+	if file, _ := sys.Identify(s.fd); s.listening || s.kind == notSocket && !file.OnDisk {
+		for id := range sockets.Each {
+			if c.bequeathBlocking(s, id) {
+				return
+			}
+		}
+	}
+	sys.Control(s.fd, unix.F_SETFL, sys.Control(s.fd, unix.F_GETFL, 0)&^unix.O_NONBLOCK)
+}
+
+func (c *Carrier) bequeathBlocking(s *socket, id handle.ID) bool {
+	heir, _ := c.pin(id)
+	if heir == nil {
+		return false
+	}
+	shared := heir.kind == s.kind && heir.listening == s.listening && shareFlags(s.fd, heir.fd)
+	c.acquire(&heir.lock)
+	heir.wasBlocking = heir.wasBlocking || shared
+	c.unpinLocked(heir, id)
+	return shared
+}
+
+// shareFlags flips O_APPEND, which means nothing off the disk, on one descriptor and watches the other.
+func shareFlags(fd, other int32) bool {
+	flags, before := sys.Control(fd, unix.F_GETFL, 0), sys.Control(other, unix.F_GETFL, 0)
+	sys.Control(fd, unix.F_SETFL, flags^unix.O_APPEND)
+	after := sys.Control(other, unix.F_GETFL, 0)
+	sys.Control(fd, unix.F_SETFL, flags)
+	return after != before
 }

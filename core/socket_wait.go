@@ -79,6 +79,7 @@ func (c *Carrier) dismiss(r *registration) {
 	for i := range r.waiters {
 		c.completeAll(&r.waiters[i], int64(status.Closed))
 	}
+	// A thread that is leaving has no pin, and is about to close its poller anyway.
 	if r.link.home == c && !c.leaving {
 		c.complete(&r.link, stillOpen)
 	} else {

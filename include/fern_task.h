@@ -568,7 +568,7 @@ int fern_signals_wait(fern_socket signals);
 /* ==== Inside another event loop ==== */
 
 /* A descriptor, owned by the library, that is readable whenever the calling thread has work for
- * fern_loop_turn. Returns it, or a status: FERN_WRONG_THREAD on one of the library's threads.
+ * fern_loop_turn. Returns it, or a status: FERN_WRONG_THREAD unless the caller is a host.
  * It lasts as long as the thread. A forked child must ask again. */
 int fern_loop_fd(void);
 /* Gives this thread's ready tasks a turn, and completes its reactors' due tokens. It never blocks. */

@@ -42,6 +42,20 @@ TEST(whatever_is_adopted_blocks_again_after_the_close, .carriers = CARRIERS_0) {
   for (size_t i = 0; i < COUNT(fds); i++) close(fds[i]);
 }
 
+/* The master of a terminal cannot be opened anew, so its duplicates share one flag. */
+TEST(a_shared_flag_stays_until_the_last_close, .carriers = CARRIERS_0) {
+  int master, other_master, terminal = open_terminal(&master), other_terminal = open_terminal(&other_master);
+  fern_socket unrelated = OPENED(fern_socket_adopt(dup(other_master)));
+  fern_socket first = OPENED(fern_socket_adopt(dup(master))), second = OPENED(fern_socket_adopt(dup(master)));
+  CHECK_OK(fern_socket_close(first));
+  CHECK(!blocks(master));
+  CHECK_OK(fern_socket_close(second));
+  CHECK(blocks(master) && !blocks(other_master) && !(fcntl(master, F_GETFL) & O_APPEND));
+  CHECK_OK(fern_socket_close(unrelated));
+  int all[] = {master, other_master, terminal, other_terminal};
+  for (size_t i = 0; i < COUNT(all); i++) close(all[i]);
+}
+
 TEST(an_adopted_file_is_always_ready) {
   CHECK_EQ(chdir(getenv("TMPDIR")), 0);
   fern_socket writer = OPENED(fern_socket_adopt(creat("file", 0600))), reader = OPENED(fern_socket_adopt(open("file", O_RDONLY)));

@@ -103,6 +103,18 @@ TEST(it_is_for_hosts_and_ends_with_its_thread, .carriers = CARRIERS_1) {
   fern_future task = fern_spawn(embed, NULL);
   HOLD_THREAD_UNTIL(!fern_is_alive(task));
   CHECK_EQ(RESULT(task), FERN_WRONG_THREAD);
+  CHECK_EQ(RESULT(SPAWN(embed, NULL, .flags = FERN_STAY)), FERN_WRONG_THREAD);
+}
+
+TEST(idle_stacks_go_back_after_a_burst, .carriers = CARRIERS_0) {
+  int fd = loop_fd();
+  fern_future tasks[100];
+  for (size_t i = 0; i < COUNT(tasks); i++) tasks[i] = fern_spawn(sleep_and_yield, NULL);
+  for (size_t i = 0; i < COUNT(tasks); i++) drive(fd, tasks[i]);
+  while (test_counters().idle_stacks > COUNT(tasks) / 2) {
+    CHECK(is_readable(fd, 20000));
+    CHECK_OK(fern_loop_turn());
+  }
 }
 
 TEST(a_turn_ignores_the_deadline_and_needs_no_descriptor) {

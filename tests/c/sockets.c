@@ -315,7 +315,7 @@ static fern_value note_home(void *socket) {
   return echo(socket);
 }
 
-TEST(one_accept_loop_spreads_its_connections, .carriers = CARRIERS_4, .callers = HOST | TASK) {
+TEST(one_accept_loop_spreads_its_connections, .carriers = CARRIERS_2 | CARRIERS_4, .callers = HOST | TASK) {
   endpoint listener = listening();
   fern_socket clients[ACCEPTED];
   for (int i = 0; i < ACCEPTED; i++) {
@@ -327,7 +327,7 @@ TEST(one_accept_loop_spreads_its_connections, .carriers = CARRIERS_4, .callers =
   for (int i = 0; i < ACCEPTED; i++) {
     int neighbours = 0;
     for (int j = 0; j < ACCEPTED; j++) neighbours += homes[i] == homes[j];
-    CHECK_LE(neighbours, ACCEPTED / 4 * 3 / 2);
+    CHECK_LE(neighbours, ACCEPTED / fern_carriers() * 3 / 2);
     CHECK_OK(fern_socket_close(clients[i]));
   }
   CHECK_OK(fern_socket_close(listener.socket));

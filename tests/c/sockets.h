@@ -10,6 +10,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+enum { CARRIERS_2 = 1 << 2 };
+
 #define SOCKET(arg) HANDLE(fern_socket, arg)
 #define OPENED(call)                          \
   ({                                          \

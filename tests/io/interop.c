@@ -1,8 +1,6 @@
 /* The examples against other people's programs: Redis, libuv, curl, wrk and Python's http.server. */
 #include "programs.h"
 
-#define CARRIERS_2 (1 << 2)
-
 TEST(a_hundred_tasks_query_redis_through_hiredis) {
   /* Redis cannot pick a port itself. This one stays ours, and SO_REUSEADDR lets Redis listen on it. */
   endpoint reserved = refusing();
