@@ -65,6 +65,10 @@ static fern_status start_thread(struct carrier *carrier, pthread_t *thread) {
   return -error;
 }
 
+static void prefetch(const char *address, size_t lines) {
+  while (lines--) __builtin_prefetch(address + 64 * lines, 1);
+}
+
 static void join_thread(pthread_t thread) { pthread_join(thread, NULL); }
 
 static void initialise(void) {
@@ -77,6 +81,7 @@ static void initialise(void) {
       .free = free,
       .getenv = getenv,
       .relax = gate_relax,
+      .prefetch = prefetch,
       .status_text = fern_status_text,
       .start_thread = start_thread,
       .join_thread = join_thread,

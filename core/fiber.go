@@ -42,9 +42,9 @@ type Fiber struct {
 	nextPoked            *Fiber
 	outermost, innermost *scope
 
-	waiter Waiter // on a cache line's boundary, for the sake of wakers on other threads
-	timer  reactor.Timer
-	saved  [2]int64 // for the op in progress, across its wait
+	waiter Waiter         // on a cache line's boundary, for the sake of wakers on other threads
+	timer  *reactor.Timer // ownTimer, but see crowd.go
+	saved  [2]int64       // for the op in progress, across its wait
 
 	frames   *frame
 	depth    int32
@@ -60,6 +60,7 @@ type Fiber struct {
 	race     *race
 	spawning *Task // not yet open, while its spawn waits for room in a scope
 	exchange exchange
+	ownTimer reactor.Timer
 	foreign  reactor.Watch // of fern_wait_fd
 }
 
@@ -69,6 +70,7 @@ type continuation func(c *Carrier, f *Fiber) *Fiber
 func (f *Fiber) init(c *Carrier) {
 	f.cancelled, f.deadline, f.inChain, f.failure = &f.taskCancelled, forever, true, status.OK
 	f.waiter.home, f.waiter.fiber = c, f
+	f.timer = &f.ownTimer
 	f.timer.Target = (*fiberTimer)(f)
 }
 
@@ -85,6 +87,7 @@ func (f *Fiber) home() *Carrier { return f.waiter.home }
 // releaseMemory frees what a fiber keeps between uses.
 func (f *Fiber) releaseMemory() {
 	f.forgetCaught()
+	f.freeTimer()
 	f.choice.free()
 	mem.FreeSlice(f.locals)
 	f.choice, f.locals = nil, nil

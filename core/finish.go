@@ -38,6 +38,9 @@ func (c *Carrier) Exit(value int64) *Fiber {
 func (c *Carrier) exit(value int64) *Fiber {
 	c.holder.ReleaseBiased()
 	f := c.Current
+	if c.crowded() {
+		c.prefetchReady()
+	}
 	var next *Fiber
 	if !f.special {
 		c.acquire(&c.lock)

@@ -70,7 +70,7 @@ func goOnShuttingDown(c *Carrier, f *Fiber) *Fiber {
 		// A spawn that raced with the start of the shutdown may have been missed.
 		c.cancelEveryTask()
 	}
-	c.loop.Arm(&f.timer, now+min(f.saved[1], max(f.saved[0]-now, firstShutdownLook)))
+	c.loop.Arm(f.timer, now+min(f.saved[1], max(f.saved[0]-now, firstShutdownLook)))
 	f.saved[1], f.then = min(2*f.saved[1], lastShutdownLook), goOnShuttingDown
 	c.park(f, shuttingDown, nil)
 	return nil

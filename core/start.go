@@ -73,6 +73,9 @@ func (c *Carrier) start(t *Task, starter *Fiber, inChain bool) *Fiber {
 
 	c.begin(f, t, starter, inChain)
 	f.deadline, f.special = deadline, special || deadline != forever
+	if c.crowded() {
+		c.prefetchNext(c.stacks.Peek(class))
+	}
 	return f
 }
 
@@ -96,6 +99,9 @@ func (c *Carrier) makeStack(t *Task, class stacks.Class) *stacks.Stack[Fiber] {
 	}
 	s.Owner.init(c)
 	s.Owner.stack = s
+	if c.crowded() {
+		s.Owner.moveTimer()
+	}
 	c.acquire(&c.lock)
 	return s
 }

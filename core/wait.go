@@ -273,7 +273,7 @@ func (c *Carrier) parkHindered(f *Fiber) {
 		c.poke(f)
 		c.release(&c.lock)
 	} else if !f.timer.Armed() {
-		c.loop.Arm(&f.timer, f.deadline)
+		c.loop.Arm(f.timer, f.deadline)
 	}
 }
 
@@ -290,7 +290,7 @@ func endWait(c *Carrier, f *Fiber, code status.Code) { c.resume(f, int64(code)) 
 // resume makes a parked fiber of this thread ready. It takes no lock.
 func (c *Carrier) resume(f *Fiber, result int64) {
 	if f.timer.Armed() {
-		c.loop.Disarm(&f.timer)
+		c.loop.Disarm(f.timer)
 	}
 	c.resumeUntimed(f, result)
 }
@@ -309,7 +309,7 @@ func (c *Carrier) isNeighbour(w *Waiter) bool {
 func (c *Carrier) unpark(f *Fiber) {
 	f.reason = running
 	if f.timer.Armed() {
-		c.loop.Disarm(&f.timer)
+		c.loop.Disarm(f.timer)
 	}
 }
 
@@ -370,7 +370,7 @@ func (c *Carrier) Sleep(duration int64) *Fiber {
 	}
 	f.saved[0] = after(sys.Now(), duration)
 	if when := min(f.saved[0], f.deadline); when != forever {
-		c.loop.Arm(&f.timer, when)
+		c.loop.Arm(f.timer, when)
 	}
 	c.park(f, sleeping, endWait)
 	return c.next()

@@ -102,6 +102,13 @@ func (p *Pool[T]) PutShallow(s *Stack[T], class Class) {
 	p.count.Publish(p.count.Load() + 1)
 }
 
+// Prefetch asks for the header, the first frames and the near canary, and reads nothing.
+func (s *Stack[T]) Prefetch() {
+	const line, frameLines = 64, 3
+	sys.Prefetch(mem.Address(s)-frameLines*line, frameLines+(mem.SizeOf[Stack[T]]()+line-1)/line)
+	sys.Prefetch(mem.Address(s)&^(nearSize-1), 1)
+}
+
 func (s *Stack[T]) Size() uintptr { return s.class.Size() }
 
 //go:noinline

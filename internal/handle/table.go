@@ -189,12 +189,16 @@ func (t *Table[T]) refill(c *Cache[T], kind Kind) status.Code {
 		taken[word], d.free[word] = d.free[word], 0
 		n += bits.OnesCount64(taken[word])
 	}
+	untouched := d.trimmed
 	d.count, d.trimmed = d.count-n, false
 	t.lent += n
 	first := uint64(kind)<<kindShift | d.floor | uint64(number*chunkSize)
 	lock.Depots.Release()
 
 	chunk, place := t.chunks[number].Load(), n
+	if untouched && number > 1 {
+		mem.Populate(chunk) // whoever has filled one chunk will fill the next
+	}
 	for word := range taken {
 		for set := taken[word]; set != 0; set &= set - 1 {
 			i := (word*64 + bits.TrailingZeros64(set)) % chunkSize
@@ -225,7 +229,7 @@ func (t *Table[T]) grow() status.Code {
 	for i := range d.free {
 		d.free[i] = ^uint64(0)
 	}
-	d.count, d.floor = chunkSize, generationStep
+	d.count, d.floor, d.trimmed = chunkSize, generationStep, true
 	t.mapped++
 	t.depots[t.mapped] = d
 	t.chunks[t.mapped].Publish(chunk)

@@ -29,6 +29,9 @@ func Discard[T any](p *T) bool {
 	return sys.Discard(Address(p), uintptr(SizeOf[T]())) == status.OK
 }
 
+// Populate commits what Map gave with one call, which is cheaper than a fault for each page.
+func Populate[T any](p *T) { sys.Populate(Address(p), uintptr(SizeOf[T]())) }
+
 // Place gives a zeroed T that lives at address, in the caller's mapping, until Unplace.
 func Place[T any](address uintptr) *T {
 	p := At[T](address)

@@ -42,5 +42,7 @@ func Map[T any]() *T { return New[T]() }
 // Discard keeps the memory: clearing it would race with lookups of stale handles.
 func Discard[T any](*T) bool { return false }
 
+func Populate[T any](*T) {}
+
 func Place[T any](uintptr) *T { return New[T]() }
 func Unplace[T any](p *T)     { Free(p) }

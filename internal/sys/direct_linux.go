@@ -36,6 +36,9 @@ func readClock(clock int32) int64 {
 // Relax spins for about n times 25 ns, with the processor's hint that this is a wait.
 func Relax(n int) { CallC(C.Relax, uintptr(n), 0, 0, 0) }
 
+// Prefetch starts to load this many cache lines, from an address that need not be valid.
+func Prefetch(address uintptr, lines int) { CallC(C.Prefetch, address, uintptr(lines), 0, 0) }
+
 // YieldThread lets another thread have this processor.
 func YieldThread() { call(unix.SYS_SCHED_YIELD, 0, 0, 0, 0, 0, 0) }
 

@@ -31,6 +31,8 @@ func CallC(fn, a, b, c, d uintptr) uintptr {
 	return r
 }
 
+func Prefetch(uintptr, int) {}
+
 func readClock(clock int32) int64 {
 	var t unix.Timespec
 	_ = unix.ClockGettime(clock, &t) // cannot fail for the monotonic clocks

@@ -35,6 +35,9 @@ func Unmap(address, size uintptr) status.Code {
 // Discard returns pages to the OS. They read as zero afterwards, unless it fails.
 func Discard(address, size uintptr) status.Code { return advise(address, size, unix.MADV_DONTNEED) }
 
+// Populate commits pages now. Where it fails, they are committed as they are touched.
+func Populate(address, size uintptr) { advise(address, size, unix.MADV_POPULATE_WRITE) }
+
 // InstallGuard makes pages fault without splitting their mapping. It needs Linux 6.13.
 func InstallGuard(address, size uintptr) status.Code {
 	const guardInstall = 102

@@ -12,6 +12,7 @@ type Glue struct {
 	Free         uintptr
 	Getenv       uintptr
 	Relax        uintptr
+	Prefetch     uintptr
 	StatusText   uintptr
 	StartThread  uintptr
 	JoinThread   uintptr
