@@ -5,22 +5,27 @@ import (
 
 	"ferntask/internal/handle"
 	"ferntask/internal/status"
+	"ferntask/internal/sys"
 )
 
 // interrupted runs wait in a task that is cancelled, or times out, at some point, beside others.
 func (a *actor) interrupted(wait func(*actor) status.Code, others ...func(*actor)) (code status.Code) {
-	byDeadline := chance(3) == 0
+	// The others all act at about one time, most often when the task has parked.
+	byDeadline, then := chance(3) == 0, sys.Now()+1<<(13+chance(8))
 	id := a.spawn(func(a *actor) {
 		if byDeadline {
-			a.ok(a.c.PushTimeout(1 << chance(20)))
+			a.ok(a.c.PushDeadline(then + 1<<chance(16)))
 		}
 		code = wait(a)
 	})
-	a.together(append(others, func(a *actor) {
-		if a.dawdle(); !byDeadline {
-			a.ok(a.c.Cancel(id))
-		}
-	}, func(a *actor) { a.ok(a.c.WaitDone(id)) })...)
+	if !byDeadline {
+		others = append(others, func(a *actor) { a.ok(a.c.Cancel(id)) })
+	}
+	bodies := []func(*actor){func(a *actor) { a.ok(a.c.WaitDone(id)) }}
+	for _, other := range others {
+		bodies = append(bodies, func(a *actor) { a.ok(a.c.Sleep(then - sys.Now())); other(a) })
+	}
+	a.together(bodies...)
 	a.await(id)
 	a.expect("the wait", code, status.OK, status.Cancelled, status.TimedOut)
 	return code
@@ -40,7 +45,7 @@ func TestCancelAgainstTheSendThatWouldEndAReceive(t *testing.T) {
 			item, code := a.receive(ch)
 			a.expect("the item", item, 7*count(code == status.OK))
 			return code
-		}, func(a *actor) { a.dawdle(); a.send(ch, 7) })
+		}, func(a *actor) { a.send(ch, 7) })
 		a.expect("what is left", a.do(a.c.ChannelLength(ch)), count(code != status.OK))
 		a.free(ch)
 	})
@@ -68,7 +73,7 @@ func TestCancelAgainstAPermit(t *testing.T) {
 	scenario(t, anyPool, func(a *actor) {
 		s := a.made(a.c.NewSemaphore(0))
 		code := a.interrupted(func(a *actor) status.Code { return a.try(a.c.Acquire(s)) },
-			func(a *actor) { a.dawdle(); a.ok(a.c.Release(s)) })
+			func(a *actor) { a.ok(a.c.Release(s)) })
 		a.expect("whether a permit is left", a.try(a.c.TryAcquire(s)) == status.OK, code != status.OK)
 		a.ok(a.c.FreeSemaphore(s))
 	})
@@ -106,6 +111,17 @@ func TestCancelAgainstAMutexAndASignal(t *testing.T) {
 		})
 		a.ok(a.c.FreeCondition(changed))
 		a.ok(a.c.FreeMutex(m))
+	})
+}
+
+func TestCancelAgainstFallingAsleep(t *testing.T) {
+	scenario(t, []int{0}, func(a *actor) {
+		id := a.spawn((*actor).awaitCancellation)
+		var seen latch
+		join := a.host(func(a *actor) { a.ok(a.c.Cancel(id)); seen.wait() })
+		a.await(id)
+		seen.open()
+		join()
 	})
 }
 

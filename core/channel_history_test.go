@@ -143,6 +143,23 @@ func TestChannelHistoriesAreLinearizable(t *testing.T) {
 	})
 }
 
+func TestChannelIsFreedUnderASender(t *testing.T) {
+	scenario(t, []int{0}, func(a *actor) {
+		freed := a.channel(4)
+		join := a.host(func(a *actor) {
+			for range 2 {
+				a.expect("a send", a.send(freed, 1), status.OK, status.BadHandle)
+			}
+		})
+		a.dawdle()
+		a.free(freed)
+		next := a.channel(4)
+		join()
+		a.expect("the length of the channel that has the same record", a.do(a.c.ChannelLength(next)), int64(0))
+		a.free(next)
+	})
+}
+
 func TestImpossibleHistoriesAreRejected(t *testing.T) {
 	for name, calls := range map[string][]call{
 		"out of order":        {{sendCall, 1, 0}, {sendCall, 2, 0}, {receiveCall, 2, 0}},

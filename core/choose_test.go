@@ -55,7 +55,7 @@ func TestChoosePerformsOneOfRivalCases(t *testing.T) {
 		joinHolder := a.host(func(a *actor) {
 			a.ok(a.c.Lock(m))
 			locked.open()
-			a.dawdle()
+			a.ok(a.c.Sleep(1 << (14 + chance(10))))
 			a.ok(a.c.Unlock(m))
 		})
 		locked.wait()
@@ -64,7 +64,7 @@ func TestChoosePerformsOneOfRivalCases(t *testing.T) {
 			chosen, code = a.choose(receiveCase(ch, new(int64)), Case{Kind: CaseAcquire, Handle: s}, Case{Kind: CaseLock, Handle: m})
 			a.expect("whether it has the mutex", a.try(a.c.Unlock(m)) == status.OK, chosen == 2)
 			return code
-		}, func(a *actor) { a.dawdle(); a.send(ch, 1) }, func(a *actor) { a.dawdle(); a.ok(a.c.Release(s)) })
+		}, func(a *actor) { a.send(ch, 1) }, func(a *actor) { a.ok(a.c.Release(s)) })
 		joinHolder()
 		a.expect("whether a case was chosen", chosen >= 0, code == status.OK)
 		a.expect("what is left", a.do(a.c.ChannelLength(ch)), count(chosen != 0))

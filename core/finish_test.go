@@ -18,8 +18,12 @@ func TestFinishAgainstAwaitAndWatchers(t *testing.T) {
 			a.expect("whether it has ended", ended, true)
 			a.expect("whether it is alive", a.do(a.c.IsAlive(id)), int64(0))
 		}
-		watchers := []func(){a.host(watch), a.host(watch)}
-		a.await(id)
+		var watchers []func()
+		for range chance(3) {
+			watchers = append(watchers, a.host(watch))
+		}
+		neighbour := a.spawnWith(SpawnOptions{Flags: Stay}, watch)
+		a.await(id, neighbour)
 		a.expect("whether it has ended", ended, true)
 		for _, join := range watchers {
 			join()

@@ -62,7 +62,11 @@ func (th *thread) switchTo(f *Fiber) {
 		return
 	}
 	a := th.newActor(f)
-	go func() { th.switchTo(th.c.Exit(a.invoke(f.Function, uintptr(f.Result)))) }()
+	go func() {
+		result := a.invoke(f.Function, uintptr(f.Result))
+		delete(th.actors, f) // to resume it now is to crash, not to hang
+		th.switchTo(th.c.Exit(result))
+	}()
 }
 
 func (th *thread) newActor(f *Fiber) *actor {

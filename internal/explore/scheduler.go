@@ -24,6 +24,7 @@ const (
 	// for tidying, whose timer would otherwise make up for a lost wake-up.
 	patience = 100_000_000
 	maxSteps = 5_000_000
+	quantum  = 64 // steps, after which another thread may have a turn
 )
 
 type thread struct {
@@ -49,6 +50,7 @@ var world struct {
 	stepTime               int64
 	switchOdds, commitOdds int
 	stallBits              int
+	visits                 [1 << 13]uint16 // by site
 }
 
 // Intn gives the run's next random number below n.
@@ -65,8 +67,8 @@ func Intn(n int) int {
 func run(seed uint64, main func()) {
 	w := &world
 	w.random, w.count, w.steps, w.slept = seed*0x9e3779b97f4a7c15, 0, 0, 0
-	w.stepTime = 16 << Intn(8)
-	w.switchOdds, w.commitOdds, w.stallBits = 4<<Intn(7), 2<<Intn(10), 3+Intn(10)
+	w.stepTime, w.visits = 16<<Intn(6), [len(w.visits)]uint16{}
+	w.switchOdds, w.commitOdds, w.stallBits = 4<<Intn(6), 4<<Intn(12), 4+Intn(10)
 	w.running = newThread()
 	main()
 	Fence()
@@ -116,8 +118,11 @@ func Calmly(work func()) {
 	t.calm = false
 }
 
-// step comes before each access to shared memory. A thread that loses its turn there may also stall,
-// for a time whose logarithm is uniform: some faults need a short delay, and some a long one.
+// site hashes the caller's last few return addresses, at a hundredth of the price of runtime.Callers.
+func site() uint64
+
+// step comes before each access to shared memory. The thread may stall there, for a short time or a
+// long one. Faults hide in code that seldom runs, so the chance falls with each visit to the same site.
 //
 //go:norace
 func step(t *thread) {
@@ -132,8 +137,12 @@ func step(t *thread) {
 	if Intn(w.commitOdds) == 0 {
 		commitAny()
 	}
-	if Intn(w.switchOdds) == 0 {
-		t.wakeAt = w.now + w.stepTime*int64(Intn(1<<Intn(w.stallBits)))
+	visits := &w.visits[site()*0x9e3779b97f4a7c15>>32%uint64(len(w.visits))]
+	*visits = min(*visits+1, 1<<10)
+	if Intn(w.switchOdds*int(*visits)) == 0 {
+		t.wakeAt = w.now + w.stepTime*int64(Intn(1<<min(Intn(2*w.stallBits), w.stallBits)))
+		reschedule(t)
+	} else if w.steps%quantum == 0 {
 		reschedule(t)
 	}
 	if tracing {

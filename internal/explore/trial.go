@@ -13,7 +13,10 @@ import (
 	"runtime"
 	"runtime/debug"
 	"strings"
+	"sync/atomic"
+	"syscall"
 	"testing"
+	"time"
 )
 
 var (
@@ -36,6 +39,8 @@ func Test(t *testing.T, runs int, main func()) {
 		testInChild(t)
 		return
 	}
+	var finished atomic.Uint64
+	go watch(&finished)
 	for i := range uint64(max(1, runs**percent/100)) {
 		seed := *firstSeed + i
 		fmt.Print(announcement, seed, "\n")
@@ -43,13 +48,29 @@ func Test(t *testing.T, runs int, main func()) {
 		if run(seed, main); t.Failed() {
 			return
 		}
+		finished.Add(1)
+	}
+}
+
+// watch catches a loop that has no step in it. It counts processor time, so load does not matter.
+func watch(finished *atomic.Uint64) {
+	var last uint64
+	var since int64
+	for range time.Tick(time.Second) {
+		var usage syscall.Rusage
+		_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // cannot fail
+		if n := finished.Load(); n != last {
+			last, since = n, usage.Utime.Sec
+		} else if usage.Utime.Sec-since > 3 && *traced == 0 {
+			fail("a thread loops without end")
+		}
 	}
 }
 
 func testInChild(t *testing.T) {
 	t.Helper()
 	name := "^" + strings.ReplaceAll(regexp.QuoteMeta(t.Name()), "/", "$/^") + "$"
-	child := exec.CommandContext(t.Context(), os.Args[0], "-explore.child", "-test.run="+name, "-test.timeout=1h",
+	child := exec.CommandContext(t.Context(), os.Args[0], "-explore.child", "-test.run="+name, "-test.timeout="+flag.Lookup("test.timeout").Value.String(),
 		fmt.Sprint("-explore.seed=", *firstSeed), fmt.Sprint("-explore.percent=", *percent), fmt.Sprint("-explore.trace=", *traced))
 	child.Env = append(os.Environ(), "GOMAXPROCS=1", "GORACE=halt_on_error=1 atexit_sleep_ms=0")
 	output, err := child.CombinedOutput()
