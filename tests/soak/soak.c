@@ -93,9 +93,9 @@ static void check_that_a_burst_goes_back(long count) {
   long peak = resident_kib();
   CHECK_OK(fern_event_set(go) | fern_scope_close(scope, NULL) | fern_event_free(go));
   fern_nanos ended = fern_now();
-  /* The thread is away from the library meanwhile, as a program's may be. */
+  /* Where there is a pool, this thread is away from the library meanwhile, as a program's may be. */
   while (resident_kib() > before + BURST_SLACK_KIB && fern_now() - ended < 20 * FERN_SECOND + count * 200 * FERN_MICROSECOND)
-    hold_thread(50 * FERN_MILLISECOND);
+    fern_carriers() ? hold_thread(50 * FERN_MILLISECOND) : (void)fern_sleep(50 * FERN_MILLISECOND);
   printf("a burst of %ld tasks: %ld KiB before, %ld at its peak, %ld after %.1f s\n", count, before, peak, resident_kib(), (fern_now() - ended) / 1e9);
   CHECK_GE(peak - before, count * 4);
   CHECK_LE(resident_kib(), before + BURST_SLACK_KIB);
