@@ -18,6 +18,9 @@ HIDDEN void gate_call_c(void), gate_relax(void);
 extern void *__cxa_get_globals(void) __attribute__((weak));
 static __thread uintptr_t no_exceptions[2] __attribute__((tls_model("initial-exec")));
 
+/* Only glibc has it, or needs it. */
+extern int malloc_trim(size_t) __attribute__((weak));
+
 static pthread_once_t once = PTHREAD_ONCE_INIT;
 static pthread_key_t exit_key;
 static int exit_key_error;
@@ -94,6 +97,7 @@ static void initialise(void) {
       .inet_pton = inet_pton,
       .inet_ntop = inet_ntop,
       .look_up = look_up,
+      .malloc_trim = malloc_trim,
   };
   without_carrier(OP_INIT, &glue);
 }

@@ -95,7 +95,7 @@ func (c *Carrier) endShutdown(f *Fiber, code status.Code) {
 	if code == status.OK {
 		c.releaseMemory()
 		destroyGoneStacks()
-		tasks.Trim()
+		trimRecords()
 		if c.loop.Quiet() && !c.io.beacon.IsOpen() {
 			c.loop.Close()
 		}

@@ -13,12 +13,17 @@ const (
 	keptStacks   = 8
 	// stacksPerSlice bounds how long tidying keeps a carrier from new work.
 	stacksPerSlice = 32
+	// A carrier that is never quiet still trims records, this seldom.
+	periodsPerBusyTrim = 16
+	// The heap is the program's too, and is trimmed only after a burst of this many tasks.
+	recordsPerHeapTrim = 1 << 17
 )
 
 type tidying struct {
 	due      int64  // 0 while there is nothing to do
 	surplus  int    // stacks still to destroy
 	activity uint64 // as of the last period's end
+	periods  uint32
 }
 
 // spareRecords is set while the task table may have chunks to trim.
@@ -33,6 +38,16 @@ func (c *Carrier) noteSpareRecords() {
 		first := pool.carriers[0].Load()
 		first.mail.Store(1)
 		first.loop.Wake()
+	}
+}
+
+var trimmedRecords atomics.Uint32
+
+// trimRecords also sees to the tasks' small blocks on the C heap, which glibc would keep.
+func trimRecords() {
+	if trimmedRecords.Add(int32(tasks.Trim())) >= recordsPerHeapTrim {
+		trimmedRecords.Store(0)
+		sys.TrimHeap()
 	}
 }
 
@@ -76,13 +91,14 @@ func (c *Carrier) endPeriod(now int64) {
 	t := &c.tidying
 	quiet := t.activity == c.activity()
 	t.surplus, t.activity, t.due = c.stacks.Surplus(), c.activity(), now+tidyPeriod
+	t.periods++
+	if (quiet || t.periods%periodsPerBusyTrim == 0) && spareRecords.Swap(0) != 0 {
+		trimRecords()
+	}
 	if !quiet {
 		return
 	}
 	c.stacks.CutBack(keptStacks)
-	if spareRecords.Swap(0) != 0 {
-		tasks.Trim()
-	}
 	if c.stacks.Idle() <= keptStacks {
 		t.surplus, t.due = 0, 0
 	}

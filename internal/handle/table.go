@@ -244,8 +244,8 @@ func (t *Table[T]) Lent() int {
 	return n
 }
 
-// Trim returns unused chunks to the OS. It zeroes them, so T must not hold its own lock.
-func (t *Table[T]) Trim() {
+// Trim returns unused chunks to the OS, and counts their records. It zeroes them, so T must not hold its own lock.
+func (t *Table[T]) Trim() (records int) {
 	for number, more := 1, true; more; number++ {
 		lock.Depots.Acquire()
 		if more = number <= t.mapped; more {
@@ -256,10 +256,12 @@ func (t *Table[T]) Trim() {
 				}
 				mem.Discard(chunk)
 				d.trimmed = true
+				records += chunkSize
 			}
 		}
 		lock.Depots.Release()
 	}
+	return records
 }
 
 // Each yields the records that are open as it passes them, with the ids that they had.

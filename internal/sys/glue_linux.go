@@ -22,6 +22,13 @@ func JoinThread(thread uintptr) {
 // WatchStacks readies the calling thread to report an overflow.
 func WatchStacks() status.Code { return status.Code(CallC(C.WatchStacks, 0, 0, 0, 0)) }
 
+// TrimHeap has the C allocator give its free pages back to the OS.
+func TrimHeap() {
+	if C.MallocTrim != 0 {
+		CallC(C.MallocTrim, 0, 0, 0, 0)
+	}
+}
+
 // StatusText gives the address of a C string.
 func StatusText(code status.Code) uintptr { return CallC(C.StatusText, uintptr(code), 0, 0, 0) }
 

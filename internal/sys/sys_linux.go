@@ -25,6 +25,7 @@ type Glue struct {
 	InetPton     uintptr
 	InetNtop     uintptr
 	LookUp       uintptr // the body of a lookup's job
+	MallocTrim   uintptr // may be 0
 }
 
 // C is filled by the first op. It stays zero in Go tests.

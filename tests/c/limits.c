@@ -19,6 +19,20 @@ TEST(a_million_task_local_values, ALONE, SLOWLY) { task_local_values(test_rounds
 TEST(a_million_steps, ALONE, SLOWLY) { steps_on_timers(test_rounds(1000000)); }
 TEST(a_wide_select, ALONE, SLOWLY) { steps_in_a_select(test_rounds(500000)); }
 
+static bool is_back_below(long kib) {
+  CHECK_OK(RESULT(fern_spawn(identity, NULL)));
+  return test_process_status("RssAnon") < kib;
+}
+
+TEST(a_burst_goes_back_though_the_work_never_pauses, ALONE, .gate = "direct", .not_emulated = "qemu returns no pages", SLOWLY) {
+  long before = test_process_status("RssAnon");
+  fern_scope scope = fern_scope_open(0);
+  for (long i = 0; i < 300000; i++) CHECK_OK(fern_detach(SPAWN(identity, NULL, .name = "one of many", .scope = scope)));
+  CHECK_GE(test_process_status("RssAnon"), before + (64 << 10));
+  CHECK_OK(fern_scope_close(scope, NULL));
+  EVENTUALLY(is_back_below(before + (8 << 10)));
+}
+
 TEST(the_most_carriers, .carriers = CARRIERS_1, .gate = "direct", .not_emulated = "qemu is slow to start threads", SLOWLY) {
   CHECK_OK(fern_set_carriers(FERN_MAX_CARRIERS));
   sleeping_tasks(2 * FERN_MAX_CARRIERS);
