@@ -119,7 +119,7 @@ function gate
 	str x4, [x1, #CONTEXT_FLOAT]
 	load_thread_state
 	pop_context
-	br x30					// another task's caller: ret would be mispredicted
+	ret					// mispredicted, but br would fault in a caller that has branch protection
 	.cfi_endproc
 	.size gate, . - gate
 

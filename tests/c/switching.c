@@ -79,3 +79,28 @@ static fern_value keep_registers(void *index) {
   return 0;
 }
 TEST(a_task_keeps_its_registers, .callers = HOST | TASK) { run_eight(keep_registers); }
+
+#ifdef __aarch64__
+#include <sys/mman.h>
+
+/* bti c; stp x29, x30, [sp, #-16]!; blr x0; ldp x29, x30, [sp], #16; ret */
+static const uint32_t call_argument[] = {0xd503245f, 0xa9bf7bfd, 0xd63f0000, 0xa8c17bfd, 0xd65f03c0};
+
+static fern_value yield_from(void *code) {
+  for (int round = 0; round < 4; round++) CHECK_OK(((fern_status(*)(fern_status(*)(void)))code)(fern_yield));
+  return 0;
+}
+
+/* A return address is no landing pad, so only a real return may reach it. */
+TEST(a_wait_returns_to_code_that_has_branch_protection) {
+  size_t size = sizeof call_argument;
+  char *code = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  CHECK(code != MAP_FAILED);
+  memcpy(code, call_argument, size);
+  __builtin___clear_cache(code, code + size);
+  if (mprotect(code, size, PROT_READ | PROT_EXEC | PROT_BTI) != 0) test_skip("the processor has no branch protection");
+  fern_future neighbour = SPAWN(yield_from, code, .flags = FERN_STAY);
+  yield_from(code);
+  CHECK_OK(RESULT(neighbour));
+}
+#endif
