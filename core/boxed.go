@@ -136,5 +136,8 @@ func (c *Carrier) TryWaitReactor(id handle.ID) *Fiber {
 	if c.hasNews() {
 		c.readNews()
 	}
+	if r.Readiness() == status.Again {
+		c.loop.Poll() // this thread may never wait
+	}
 	return c.fail(r.Readiness())
 }

@@ -130,7 +130,10 @@ func (r *Reactor) InterruptClaim(ref Ref) {
 }
 
 // DropClaim ends a claim and withdraws its token.
-func (r *Reactor) DropClaim(ref Ref) { r.forget(r.at(ref)) }
+func (r *Reactor) DropClaim(ref Ref) {
+	r.forget(r.at(ref))
+	r.notify()
+}
 
 // Take drains claimed completions, oldest first, and gives their count. It keeps the others.
 func (r *Reactor) Take(woken []Woken) int {

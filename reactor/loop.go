@@ -71,7 +71,7 @@ func (l *Loop) Disarm(t *Timer) {
 // Check fires due timers, and polls descriptors unless it has just done so. It never blocks.
 func (l *Loop) Check() { l.look(pollInterval) }
 
-// Poll fires due timers and polls descriptors. It never blocks.
+// Poll fires due timers, and reports every descriptor that is ready. It never blocks.
 func (l *Loop) Poll() { l.look(0) }
 
 func (l *Loop) look(interval int64) {
@@ -80,8 +80,13 @@ func (l *Loop) look(interval int64) {
 	}
 	now := sys.Now()
 	if l.polling() && now-l.lastPoll >= interval {
-		events, _ := l.ask(0)
-		l.dispatch(events, now)
+		// The poller reports in turn, so no descriptor comes twice before each has come once.
+		for left := len(l.watches.byFD) + len(l.subscriptions.byFD); left >= 0; left -= eventsPerPoll {
+			events, _ := l.ask(0)
+			if l.dispatch(events, now); interval != 0 || len(events) < eventsPerPoll {
+				break
+			}
+		}
 	}
 	l.fire(now)
 }

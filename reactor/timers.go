@@ -8,7 +8,7 @@ import (
 // A Timer is embedded in whatever waits. Its zero value is unarmed. It must not move while armed.
 type Timer struct {
 	Target     interface{ Expired() }
-	next, prev *Timer // a ring, in order of arming
+	next, prev *Timer // a ring; equal deadlines are in order of arming
 	when       int64
 }
 
@@ -25,10 +25,6 @@ const (
 	nearSlots = 1 << nearBits
 	farSlots  = 1 << farBits
 	slotCount = nearSlots + farLevels*farSlots
-
-	// A tick with up to this many timers fires in exact order of deadline. Any more fire in
-	// order of arming, which spares a walk over timers that may each lie on a page of its own.
-	sortLimit = 32
 )
 
 // A wheel is a hierarchical timer wheel.
@@ -45,6 +41,7 @@ type wheel struct {
 	cursor   uint64 // in ticks
 	summary  uint32 // the words of occupied that are not 0
 	occupied [slotCount / 64]uint64
+	unsorted [slotCount / 64]uint64 // sparing the other slots a walk: each timer may lie on a page of its own
 	slots    [slotCount]*Timer
 }
 
@@ -85,6 +82,9 @@ func (w *wheel) arm(t *Timer, when int64) {
 func (w *wheel) link(t *Timer) {
 	slot := w.slotFor(t.when)
 	if head := w.slots[slot]; head != nil {
+		if t.when < head.prev.when {
+			w.unsorted[slot/64] |= 1 << (slot % 64)
+		}
 		t.linkAfter(head.prev, head)
 		return
 	}
@@ -172,29 +172,53 @@ func (w *wheel) spread(slot uint) {
 	}
 }
 
-// sort is a stable insertion sort of the first sortLimit timers of a slot.
+// sort puts a slot in order of deadline, and leaves ties in order of arming.
 func (w *wheel) sort(slot uint) {
-	head := w.slots[slot]
-	for t, n := head.next, 1; t != head && n < sortLimit; n++ {
-		next := t.next
-		last := next == head
-		if t.when < t.prev.when {
-			t.prev.next, next.prev = next, t.prev
-			if t.when < head.when {
-				t.linkAfter(head.prev, head)
-				head = t
-			} else {
-				before := t.prev
-				for t.when < before.when {
-					before = before.prev
-				}
-				t.linkAfter(before, before.next)
-			}
-		}
-		if last {
-			break
-		}
-		t = next
+	if bit := uint64(1) << (slot % 64); w.unsorted[slot/64]&bit != 0 {
+		w.unsorted[slot/64] &^= bit
+		sortRing(&w.slots[slot])
 	}
-	w.slots[slot] = head
+}
+
+// sortRing merges neighbouring runs until one is left.
+func sortRing(head **Timer) {
+	(*head).prev.next = nil
+	for runs := 0; runs != 1; {
+		runs = 0
+		for rest, end := *head, head; rest != nil; runs++ {
+			first := rest
+			second := cutRun(first)
+			rest = cutRun(second)
+			end = merge(first, second, end)
+		}
+	}
+	last := *head
+	for ; last.next != nil; last = last.next {
+		last.next.prev = last
+	}
+	last.next, (*head).prev = *head, last
+}
+
+// cutRun ends a list where it stops being in order, and gives the rest.
+func cutRun(t *Timer) (rest *Timer) {
+	if t == nil {
+		return nil
+	}
+	for t.next != nil && t.next.when >= t.when {
+		t = t.next
+	}
+	rest, t.next = t.next, nil
+	return rest
+}
+
+// merge appends two runs at end, and gives the new end.
+func merge(first, second *Timer, end **Timer) **Timer {
+	for ; first != nil || second != nil; end = &(*end).next {
+		if first == nil || second != nil && second.when < first.when {
+			*end, second = second, second.next
+		} else {
+			*end, first = first, first.next
+		}
+	}
+	return end
 }

@@ -18,7 +18,7 @@ func TestWheelMatchesASortedList(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 1))
 		span := func() int64 { return random.Int64N(1 << random.IntN(10+int(seed%45))) }
 		var w wheel
-		var timers [sortLimit]Timer
+		var timers [100]Timer
 		var model, fired []*Timer
 		now := 1<<55 + span()
 		w.restart(now - span())
@@ -61,16 +61,15 @@ func TestWheelMatchesASortedList(t *testing.T) {
 func TestCrowdedTicksAreNeitherEarlyNorLate(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	var w wheel
-	now, latest := int64(0), int64(0)
+	now := int64(0)
 	w.restart(now)
 	timers := make([]Timer, 100_000)
 	for i := range timers {
 		timer := &timers[i]
 		timer.Target = callback(func() {
-			if timer.when > now || now-timer.when > 1<<tickShift || timer.when>>tickShift < latest {
+			if timer.when != now {
 				t.Fatalf("the timer for %d fired at %d", timer.when, now)
 			}
-			latest = timer.when >> tickShift
 		})
 		w.arm(timer, 1+random.Int64N(50_000_000))
 	}

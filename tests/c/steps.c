@@ -380,3 +380,66 @@ TEST(a_forked_child_keeps_its_own_reactors_alone, .carriers = CARRIERS_POOL, .ga
   CHECK_OK(fern_reactor_free(r));
   CHECK_OK(fern_shutdown(FERN_FOREVER));
 }
+
+TEST(a_tie_among_many_descriptors_goes_to_the_lowest_index) {
+  enum { N = 900 };
+  static fern_step steps[N];
+  static int fds[N];
+  fern_reactor r = fern_reactor_new();
+  int ends[2];
+  CHECK(!pipe(ends));
+  for (int i = 0; i < N; i++) CHECK_GE(fds[i] = dup(ends[1]), 0);
+  for (int i = N - 1; i >= 0; i--) steps[i] = passing_on(fern_reactor_register_fd(r, fds[i], FERN_WRITABLE), NULL);
+  int64_t winner, result;
+  CHECK_OK(fern_select(r, steps, N, &winner, &result));
+  CHECK_EQ(winner, 0);
+  for (int i = 0; i < N; i++) close(fds[i]);
+  close(ends[0]), close(ends[1]);
+  CHECK_OK(fern_reactor_free(r));
+}
+
+TEST(crowded_deadlines_complete_in_their_order) {
+  enum { N = 500 };
+  fern_reactor r = fern_reactor_new();
+  fern_token tokens[N];
+  fern_nanos soon = fern_now() + FERN_MILLISECOND;
+  for (int i = 0; i < N; i++) tokens[i * 7 % N] = endless(r);
+  for (int i = 0; i < N; i++) CHECK_OK(fern_reactor_set_deadline(r, tokens[i * 7 % N], soon + i * 7 % N));
+  for (int i = 0; i < N; i++) CHECK_EQ(value_of(r, tokens[i]), FERN_TIMED_OUT);
+  CHECK_OK(fern_reactor_free(r));
+}
+
+TEST(a_try_sees_timers_and_descriptors_on_a_thread_that_never_waits) {
+  fern_reactor r = fern_reactor_new();
+  int ends[2];
+  CHECK(!pipe(ends));
+  fern_token token = fern_reactor_register_fd(r, ends[0], FERN_READABLE);
+  CHECK_EQ(fern_reactor_try_wait(r), -EAGAIN);
+  CHECK_EQ(write(ends[1], "x", 1), 1);
+  CHECK_OK(fern_reactor_try_wait(r));
+  CHECK_EQ(value_of(r, token), FERN_READABLE);
+  fern_reactor_register_timer(r, 0, 0);
+  CHECK_OK(fern_reactor_try_wait(r));
+  close(ends[0]), close(ends[1]);
+  CHECK_OK(fern_reactor_free(r));
+}
+
+static fern_value wait_for_reactor(void *reactor) { return fern_reactor_wait(*(fern_reactor *)reactor); }
+
+static fern_value leave_a_step_waiting(void *reactor) {
+  CHECK_OK(leave_a_batch_open(reactor));
+  fern_order sleep = {FERN_ORDER_SLEEP, 0, FERN_FOREVER};
+  return fern_batch_round(&(fern_round){*(fern_reactor *)reactor, &sleep, 1, .flags = FERN_ROUND_NO_WAIT});
+}
+
+TEST(ending_a_gone_drivers_batch_wakes_whoever_waits_for_it, .seconds = 10) {
+  fern_reactor r = fern_reactor_new();
+  fern_value status;
+  CHECK_OK(fern_await(spawn_here(leave_a_step_waiting, &r), NULL));
+  fern_future waiter = spawn_here(wait_for_reactor, &r);
+  for (int i = 0; i < 4; i++) CHECK_OK(fern_yield());
+  CHECK_EQ(fern_reactor_free(r), -EBUSY);
+  CHECK_OK(fern_await(waiter, &status));
+  CHECK_OK(status);
+  CHECK_OK(fern_reactor_free(r));
+}
