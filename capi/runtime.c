@@ -42,7 +42,12 @@ int64_t fern_carriers(void) { return gate(OP_CARRIERS); }
 fern_status fern_read_counters(fern_counters *counters) { return gate(OP_READ_COUNTERS, counters); }
 
 /* Neither gives a carrier to a thread that has none: it may be ending. */
-fern_status fern_thread_drain(void) { return gate_thread.carrier ? gate(OP_DRAIN_THREAD) : FERN_OK; }
+fern_status fern_thread_drain(void) {
+  if (!gate_thread.carrier) return FERN_OK;
+  fern_status status = gate(OP_DRAIN_THREAD);
+  run_errands();
+  return status;
+}
 int64_t fern_thread_tasks(void) { return gate_thread.carrier ? gate(OP_THREAD_TASKS) : 0; }
 
 fern_status fern_shutdown(fern_nanos timeout) {

@@ -116,7 +116,7 @@ typedef struct {
   size_t arg_size;
   /* Called with what fn would have got, if the spawn succeeded but fn never runs because there was
    * no memory for a stack. After a failed spawn the argument is still the caller's. For a detached
-   * task that a host could not start, the call comes by that host's next detach, shutdown or exit. */
+   * task that a host could not start, the call comes by its next detach, drain, shutdown or exit. */
   fern_drop_fn drop_arg;
   /* Called with a result that nobody takes: a detached task's, or a race loser's. Not for a throw. */
   fern_drop_value_fn drop_result;
@@ -443,7 +443,8 @@ typedef struct {
   uint64_t order_count; /* set to how many, at the end, were not carried out: 0 unless one failed */
   fern_woken *woken;
   uint64_t woken_capacity; /* steps that do not fit come first in the next call, and until then still
-                            * wait; 0, with FERN_ROUND_NO_WAIT, only carries out the orders */
+                            * wait; 0, with FERN_ROUND_NO_WAIT, only carries out the orders. What a woken step's
+                            * value owns is the driver's, so one that may stop mid-round asks for 1. */
   uint64_t flags;
 } fern_round;
 /* Makes the caller the reactor's driver. */

@@ -224,6 +224,13 @@ TEST(no_memory_for_a_stack_is_reported_by_the_await, SHORT_OF_MEMORY) {
   CHECK_EQ(RESULT(fern_spawn(identity, ARG(1))), 1);
 }
 
+TEST(a_drain_drops_the_argument_of_a_task_that_could_not_start, .carriers = CARRIERS_0, SHORT_OF_MEMORY) {
+  leave_memory(FERN_MAX_STACK_SIZE / 2);
+  CHECK_OK(fern_detach(spawn_too_large((fern_scope){0})));
+  CHECK_OK(fern_thread_drain());
+  CHECK_EQ(dropped, 1);
+}
+
 TEST(no_memory_loses_no_item, .carriers = CARRIERS_0, SHORT_OF_MEMORY) {
   fern_channel channel = fern_channel_new(sizeof(long), FERN_UNBOUNDED);
   leave_memory(2 << 20);
