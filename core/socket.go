@@ -24,6 +24,7 @@ type socket struct {
 	fd        int32
 	kind      socketKind
 	listening bool
+	mayBlock  bool         // its calls rely on a flag that another process can clear
 	signals   *signalRoute // if it is the reading end of one
 
 	pins          int32
@@ -70,7 +71,7 @@ type carrierIO struct {
 func (c *Carrier) newSocket(fd int32, kind socketKind) (*socket, status.Code) {
 	s, code := sockets.Get(&c.caches.sockets, handle.Socket)
 	if s != nil {
-		s.fd, s.kind, s.listening, s.wasBlocking, s.signals = fd, kind, false, false, nil
+		s.fd, s.kind, s.listening, s.mayBlock, s.wasBlocking, s.signals = fd, kind, false, false, false, nil
 		s.readsNoMore.Publish(0)
 	}
 	return s, code

@@ -18,7 +18,8 @@ func (c *Carrier) Adopt(fd int32) *Fiber {
 	if s == nil {
 		return c.fail(code)
 	}
-	if flags&unix.O_NONBLOCK == 0 && !c.reopenPrivately(fd, flags) {
+	private := flags&unix.O_NONBLOCK == 0 && c.reopenPrivately(fd, flags)
+	if flags&unix.O_NONBLOCK == 0 && !private {
 		if code := sys.Control(fd, unix.F_SETFL, flags|unix.O_NONBLOCK); code < 0 {
 			sockets.Put(&c.caches.sockets, s)
 			return c.reply(int64(code))
@@ -30,7 +31,15 @@ func (c *Carrier) Adopt(fd int32) *Fiber {
 		sendAtOnce(fd)
 	}
 	s.listening = sys.Option(fd, unix.SO_ACCEPTCONN) > 0
+	s.mayBlock = !private && (s.listening || s.kind == notSocket) // every other call has MSG_DONTWAIT
 	return c.reply(c.publishSocket(s))
+}
+
+// unblock undoes what a parent, a child or a shell may have done to a file that it shares with us.
+func (s *socket) unblock() {
+	if flags := sys.Control(s.fd, unix.F_GETFL, 0); flags >= 0 && flags&unix.O_NONBLOCK == 0 {
+		sys.Control(s.fd, unix.F_SETFL, flags|unix.O_NONBLOCK)
+	}
 }
 
 func kindOfDescriptor(fd int32) socketKind {

@@ -225,6 +225,9 @@ func (s *socket) dependsOnEvents(x *exchange, what reason) bool {
 func (c *Carrier) step(s *socket, r *registration, x *exchange, what reason, willWait bool) (status.Code, *registration) {
 	var code status.Code
 	drained, before := false, x.moved
+	if s.mayBlock {
+		s.unblock()
+	}
 	// The commonest calls are made here: each return that follows a system call is mispredicted.
 	switch plain := s.kind == tcpStream && x.text == nil && x.head[0].Size != 0; {
 	case what == accepting:

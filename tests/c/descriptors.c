@@ -1,5 +1,8 @@
 /* Descriptors that come from elsewhere: adopted ones, and those of fern_wait_fd. */
+#include "children.h"
 #include "sockets.h"
+
+#include <sys/eventfd.h>
 
 static int open_terminal(int *master) {
   *master = posix_openpt(O_RDWR | O_NOCTTY);
@@ -126,4 +129,29 @@ TEST(a_socket_and_its_raw_descriptor_may_be_awaited_together) {
     HEAR(c.near, "two");
   }
   close_both(c);
+}
+
+static fern_value read_counter(void *socket) { return fern_socket_read(SOCKET(socket), &(uint64_t){0}, sizeof(uint64_t), NULL); }
+
+static int blocking_listener(void) {
+  endpoint listener = listening();
+  int fd = dup(fern_socket_fd(listener.socket));
+  CHECK_OK(fern_socket_close(listener.socket));
+  CHECK_OK(fcntl(fd, F_SETFL, 0));
+  return fd;
+}
+
+TEST(a_parents_close_cannot_make_its_child_block_a_thread, .carriers = CARRIERS_0, .seconds = 10, .gate = "direct") {
+  struct { int fd; fern_task_fn wait; } kinds[] = {{blocking_listener(), accept_one}, {eventfd(0, 0), read_counter}};
+  for (size_t i = 0; i < COUNT(kinds); i++) {
+    fern_socket shared = OPENED(fern_socket_adopt(kinds[i].fd));
+    pid_t child = fork_child();
+    if (child == 0) {
+      HOLD_THREAD_UNTIL(blocks(kinds[i].fd));
+      CHECK_EQ(BRIEFLY(kinds[i].wait(ARG(shared.id))), FERN_TIMED_OUT);
+      _exit(0);
+    }
+    CHECK_OK(fern_socket_close(shared));
+    CHECK_EQ(child_status(child), 0);
+  }
 }
