@@ -32,6 +32,26 @@ type BoxedStep struct {
 	Order       *BoxedOrder
 }
 
+// transfersPerTurn bounds what a step that never has to wait can do before the others get a turn.
+const transfersPerTurn = 512
+
+// boxes is what a reactor keeps for a batch that is driven this way.
+type boxes struct {
+	waits       []boxedWait // by step
+	leftInRound int         // steps to give before the next look at the rest of the world
+	transfers   int         // since a step was last given
+}
+
+type boxedWait struct {
+	box       *BoxedStep
+	receiving bool
+}
+
+func (b *boxes) reset() {
+	mem.FreeSlice(b.waits)
+	*b = boxes{}
+}
+
 func (c *Carrier) OrderBoxed(box *BoxedStep) *Fiber {
 	if box == nil || box.Order == nil {
 		return c.fail(status.Invalid)
@@ -40,16 +60,38 @@ func (c *Carrier) OrderBoxed(box *BoxedStep) *Fiber {
 	if r == nil {
 		return c.fail(code)
 	}
-	if kind := box.Order.Kind; kind != OrderSend && kind != OrderReceive {
-		return c.fail(r.Replace(steps.Order{Kind: kind, Step: box.Step, Argument: box.Order.Argument}))
+	if kind := box.Order.Kind; kind == OrderSend || kind == OrderReceive {
+		return c.reply(c.transferBoxed(r, box))
 	}
-	if code = r.Vacate(box.Step); code != status.OK {
-		return c.fail(code)
+	return c.fail(r.obeyBoxed(box, box.Order.Kind, box.Order.Argument))
+}
+
+// obeyBoxed carries out one of a round's kinds of order. A new wait replaces the present one.
+func (r *ownedReactor) obeyBoxed(box *BoxedStep, kind, argument int64) status.Code {
+	if uint64(kind) <= steps.Sleep {
+		if code := r.vacate(box); code != status.OK {
+			return code
+		}
 	}
-	return c.reply(c.transferBoxed(r, box))
+	return r.ObeyOne(steps.Order{Kind: kind, Step: box.Step, Argument: argument})
+}
+
+// vacate readies the box's step for a wait that reports to the box.
+func (r *ownedReactor) vacate(box *BoxedStep) status.Code {
+	if code := r.Vacate(box.Step); code != status.OK {
+		return code
+	}
+	if int(box.Step) >= len(r.boxes.waits) && !mem.Grow(&r.boxes.waits, int(box.Step)+1) {
+		return status.NoMemory
+	}
+	r.boxes.waits[box.Step] = boxedWait{box: box}
+	return status.OK
 }
 
 func (c *Carrier) transferBoxed(r *ownedReactor, box *BoxedStep) int64 {
+	if r.boxes.transfers++; r.boxes.transfers > transfersPerTurn {
+		return int64(status.Again)
+	}
 	channel, item := handle.ID(box.Order.Argument), mem.At[byte](mem.Address(&box.Value))
 	// Any other size would run over the box. A channel's never changes, and a stale handle fails below.
 	if ch := channels.Find(channel); ch != nil && ch.itemSize != 8 {
@@ -65,12 +107,16 @@ func (c *Carrier) transferBoxed(r *ownedReactor, box *BoxedStep) int64 {
 		}
 		return result
 	}
+	if code := r.vacate(box); code != status.OK {
+		return int64(code)
+	}
 	token := c.RegisterCase(box.Reactor, &k).Result
 	if token == 0 {
 		return int64(status.NoMemory)
 	}
 	// It cannot fail: the step is vacant, and the token is fresh.
-	r.Replace(steps.Order{Kind: steps.Wait, Step: box.Step, Argument: token})
+	r.ObeyOne(steps.Order{Kind: steps.Wait, Step: box.Step, Argument: token})
+	r.boxes.waits[box.Step].receiving = k.Kind == CaseReceive
 	return int64(status.InProgress)
 }
 
@@ -79,12 +125,17 @@ func (c *Carrier) NextBoxed(box *BoxedStep) *Fiber {
 		return c.fail(status.Invalid)
 	}
 	r, code := c.drivenReactor(box.Reactor)
-	if r == nil {
+	if r != nil && box.Order != nil {
+		code = r.obeyBoxed(box, box.Order.Kind, box.Order.Argument)
+	}
+	if code != status.OK {
 		return c.fail(code)
 	}
 	// An interpreter's turns are long, so the rest of the world is looked at once a round.
-	r.leftInRound--
-	newRound := r.leftInRound < 0
+	b := &r.boxes
+	b.transfers = 0
+	b.leftInRound--
+	newRound := b.leftInRound < 0
 	if newRound {
 		c.stepping.boxed = box.Reactor
 		if c.hasNews() {
@@ -93,16 +144,18 @@ func (c *Carrier) NextBoxed(box *BoxedStep) *Fiber {
 		if !c.loop.Quiet() && r.HasCompletions() {
 			c.loop.Check()
 		}
-		r.leftInRound = r.Queued() - 1
+		b.leftInRound = r.Queued() - 1
 	}
-	var woken [1]reactor.Woken
-	step := r.Next(&woken)
-	if step >= 0 {
-		box.Value = woken[0].Value
-	} else {
-		r.leftInRound = 0
+	woken := [1]reactor.Woken{{Claimant: box.Step}}
+	if r.Take(woken[:]) == 0 {
+		b.leftInRound = 0
+	} else if step := int(woken[0].Claimant); step < len(b.waits) {
+		wait := b.waits[step]
+		if b.waits[step].box = nil; wait.box != nil && !(wait.receiving && woken[0].Value == int64(status.OK)) {
+			wait.box.Value = woken[0].Value
+		}
 	}
-	f := c.reply(step)
+	f := c.reply(woken[0].Claimant)
 	if newRound && c.hasWork() {
 		return c.giveWay(f)
 	}

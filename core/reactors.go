@@ -19,7 +19,7 @@ type ownedReactor struct {
 	steps.Driver
 	driver uint64 // the identity of the fiber that began the batch
 
-	leftInRound int // steps that fern_batch_next gives before it looks around again
+	boxes boxes
 
 	// The call that waits: a round, a bare wait, or else a poll.
 	parked    *Fiber
@@ -45,7 +45,7 @@ func (c *Carrier) NewReactor() *Fiber {
 	if r == nil {
 		return c.fail(code)
 	}
-	r.Driver, r.parked, r.remotes, r.leftInRound = steps.Driver{}, nil, remotes{}, 0
+	r.Driver, r.parked, r.remotes, r.boxes = steps.Driver{}, nil, remotes{}, boxes{}
 	r.Init(&c.loop)
 	if r.prev, r.next = nil, c.stepping.reactors; r.next != nil {
 		r.next.prev = r
@@ -146,6 +146,7 @@ func (c *Carrier) retireReactor(r *ownedReactor) {
 	r.owner.Publish(nil)
 	c.release(&r.lock)
 	mem.FreeSlice(r.remotes.buckets)
+	r.boxes.reset()
 	reactors.Put(&c.caches.reactors, r)
 }
 
@@ -179,6 +180,7 @@ func (c *Carrier) PendingTokens(id handle.ID) *Fiber {
 func (c *Carrier) BeginBatch(id handle.ID, flags uint32) *Fiber {
 	r, code := c.idleReactor(id)
 	if r != nil {
+		r.boxes.reset()
 		r.driver, code = c.Current.identity(), r.Begin(flags)
 	}
 	return c.fail(code)

@@ -459,7 +459,8 @@ fern_status fern_batch_end(fern_reactor reactor);
 
 /* ---- A batch, one step at a time ----
  * For an interpreter whose cheapest foreign call passes the address of one of its own objects. The
- * library never touches a box's header. Neither call blocks, looks at cancellation or gives -1. */
+ * library never touches a box's header. Neither call blocks, looks at cancellation or gives -1.
+ * A batch that uses them does not use fern_batch_round. */
 
 #define FERN_BOX_HEADER_SIZE 32
 /* Orders for a box alone. `argument` is a channel whose items are fern_values, none of them negative. */
@@ -476,12 +477,15 @@ typedef struct {
   const fern_boxed_order *order;
 } fern_boxed_step;
 /* Carries out the box's order for its step, and returns a status. A new wait takes the place of the
- * step's present one. A send or a receive that can go ahead does, and the receive returns its item.
- * Otherwise they give -EINPROGRESS: the step wakes with the status, and the box must stay until then. */
+ * step's present one, and the box must stay until it ends: the step's value is then stored in it.
+ * A send or a receive that can go ahead does, and the receive returns its item. One that cannot gives
+ * -EINPROGRESS, and the step waits: its value is the status, or the item received. After 512 of them
+ * with no fern_batch_next they give -EAGAIN, and the step should yield. */
 int64_t fern_batch_order(fern_boxed_step *box);
-/* Takes the step that woke first, stores its value in the box and returns its number; -EAGAIN if none
- * has, and then fern_reactor_wait sleeps. Once a round it looks at timers and descriptors, and lets the
- * thread's tasks have a turn. After its first call, a step that wakes makes fern_loop_fd readable. */
+/* Carries out the box's order, if not NULL, which is not a send or a receive. Then takes the step that
+ * woke first and returns its number, or a status. If none has, it returns the box's own step, and
+ * fern_reactor_wait sleeps. Once a round it looks at timers and descriptors, and gives the thread's tasks
+ * a turn. After its first call, a step that wakes makes fern_loop_fd readable. */
 int64_t fern_batch_next(fern_boxed_step *box);
 
 /* ==== Sockets ====

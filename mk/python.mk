@@ -13,7 +13,7 @@ PY_INSTALL = $(PY_VENV)/bin/python -m pip install --quiet --disable-pip-version-
 PY_RUN = PYTHONPATH=$(abspath $(PY_SITE)) PYTHONPYCACHEPREFIX=$(abspath $(PY_OUT))/bytecode $(abspath $(PY_VENV))/bin/python
 PY_TEST = $(PY_RUN) -m pytest -q -p no:cacheprovider $(PYTEST_FLAGS)
 
-.PHONY: test-python test-python-packages test-python-newest lint-python wheel
+.PHONY: test-python test-python-packages test-python-newest lint-python wheel python-choice
 
 $(PY_SITE)/linked: $(PY_FILES) $(PY_SOURCE)/src/fern_task | $(LIB)
 	@rm -rf $(@D) && mkdir -p $(@D)/fern_task && ln -s $(abspath $(PY_FILES) $(LIB)) $(@D)/fern_task && touch $@
@@ -50,7 +50,6 @@ lint-python: $(PY_VENV)/for-lint
 wheel: $(PY_VENV)/for-tests
 	cd $(PY_SOURCE) && $(abspath $(PY_VENV))/bin/hatchling build --directory $(abspath $(PY_OUT))/dist
 
-# Rewritten each time, since PYTHON may have changed.
-.PHONY: $(OUT)/bench/python
-$(OUT)/bench/python: $(PY_SITE)/linked $(PY_VENV)/for-bench
-	@mkdir -p $(@D) && printf '#!/bin/sh\nexec env %s "$$@"\n' '$(PY_RUN)' >$@ && chmod +x $@
+# A script of bench/python as a program. It is rewritten each time, since PYTHON may have changed.
+$(OUT)/bench/python_%: bench/python/%.py $(PY_SITE)/linked $(PY_VENV)/for-bench python-choice
+	@mkdir -p $(@D) && printf '#!/bin/sh\nexec env %s "$$@"\n' '$(PY_RUN) $(abspath $<)' >$@ && chmod +x $@

@@ -67,8 +67,7 @@ def pipeline_many(n: int) -> None:
     while received < n:
         items = channel.receive_many(CAPACITY)
         received += len(items)
-        for item in items:
-            total += item
+        total += sum(items)
     task.result()
     assert total == sum_below(n)
 

@@ -15,12 +15,12 @@ def sum_below(n: int) -> int:
 
 
 def announce(port: int) -> None:
-    print(f"echo_server {port} port", flush=True)
+    print(port, flush=True)
 
 
 def main(run: Callable[..., object], workloads: dict[str, Any]) -> NoReturn:
     """`run(function, *args)` runs one of the workloads as a task, to its end."""
-    name = sys.argv[-2]
+    name = sys.argv[1]
     if name == "echo_server":
         run(workloads[name])
     function, args = workloads.get(name), []
@@ -28,7 +28,7 @@ def main(run: Callable[..., object], workloads: dict[str, Any]) -> NoReturn:
         function, args = workloads["yield_among"], [int(name.removeprefix("yield"))]
     if function is None:
         sys.exit(2)
-    n = WIDE
+    n = 10 * WIDE if name == "yield1000" else WIDE  # so that turns outweigh starting the tasks
     run(function, *args, n)
     while True:
         wall, cpu = time.perf_counter_ns(), time.process_time_ns()

@@ -1,6 +1,7 @@
-"""Usage: peer_asyncio.py asyncio|uvloop|uvloop_eager WORKLOAD THREADS"""
+"""asyncio and uvloop. The variable LOOP is asyncio, uvloop or uvloop_eager."""
 
 import asyncio
+import os
 import sys
 from asyncio import Queue, StreamReader, StreamWriter, create_task, sleep
 
@@ -72,8 +73,8 @@ async def echo_server() -> None:
     await server.serve_forever()
 
 
-loop = (asyncio if sys.argv[1] == "asyncio" else uvloop).new_event_loop()
-if sys.argv[1] == "uvloop_eager":
+loop = (asyncio if os.environ["LOOP"] == "asyncio" else uvloop).new_event_loop()
+if os.environ["LOOP"] == "uvloop_eager":
     if sys.version_info < (3, 12):
         sys.exit(2)
     loop.set_task_factory(lambda loop, coro, **_: asyncio.Task(coro, loop=loop, eager_start=True))

@@ -1,24 +1,20 @@
 package main
 
 // python describes a script of bench/python, on the interpreter that make's PYTHON names.
-func python(name, script string, arguments ...string) program {
-	return program{
-		name:    name,
-		command: append([]string{"$OUT/bench/python", "bench/python/" + script}, arguments...),
-		builds:  []string{"$OUT/bench/python"},
-	}
+func python(name, script string, settings ...string) program {
+	return built(name, "bench/python_"+script, settings...)
 }
 
 func init() {
 	uvloop := []string{"uvloop"}
 	register(suite{
 		name: "python", title: "Python, coroutines", place: 70,
-		ours: python("fern-task", "fern_coroutines.py"),
+		ours: python("fern-task", "fern_coroutines"),
 		peers: []program{
-			python("uvloop", "peer_asyncio.py", "uvloop"),
-			python("uvloop, eager", "peer_asyncio.py", "uvloop_eager"),
-			python("asyncio", "peer_asyncio.py", "asyncio"),
-			python("Trio", "peer_trio.py"),
+			python("uvloop", "peer_asyncio", "LOOP=uvloop"),
+			python("uvloop, eager", "peer_asyncio", "LOOP=uvloop_eager"),
+			python("asyncio", "peer_asyncio", "LOOP=asyncio"),
+			python("Trio", "peer_trio"),
 		},
 		rows: []row{
 			{workload: "yield2", threads: 1, target: 2, against: uvloop, about: "a turn, between 2 tasks"},
@@ -32,8 +28,8 @@ func init() {
 	})
 	register(suite{
 		name: "python-plain", title: "Python, plain functions", place: 71,
-		ours:  python("fern-task", "fern_plain.py"),
-		peers: []program{python("gevent", "peer_gevent.py")},
+		ours:  python("fern-task", "fern_plain"),
+		peers: []program{python("gevent", "peer_gevent")},
 		rows: []row{
 			{workload: "yield2", threads: 1, target: 2, about: "a turn, between 2 tasks"},
 			{workload: "yield1000", threads: 1, target: 2, about: "a turn, among 1,000 tasks"},
@@ -42,6 +38,22 @@ func init() {
 			{workload: "pingpong", threads: 1, target: 2, about: "a round trip over two channels"},
 			{workload: "pipeline", threads: 1, about: "an item through a channel of 1,024"},
 			{workload: "pipeline_many", threads: 1, target: 2, peerWorkload: "pipeline", about: "the same, sent and received many at once"},
+		},
+	})
+
+	// Without this, each of asyncio's reads maps and unmaps its buffer.
+	const keepBuffers = " MALLOC_MMAP_THRESHOLD_=4194304 MALLOC_TRIM_THRESHOLD_=16777216"
+	register(suite{
+		name: "python-io", title: "Python, an echo server on loopback", place: 72,
+		ours: underLoad(python("fern-task", "fern_coroutines")),
+		peers: []program{
+			underLoad(python("uvloop", "peer_asyncio", "LOOP=uvloop", "LOOP=uvloop"+keepBuffers)),
+			underLoad(python("asyncio", "peer_asyncio", "LOOP=asyncio"+keepBuffers)),
+			underLoad(python("Trio", "peer_trio")), underLoad(python("gevent", "peer_gevent")),
+		},
+		asides: []program{underLoad(python("plain functions", "fern_plain"))},
+		rows: []row{
+			{workload: "echo", threads: 1, target: 1, about: "the server's CPU for a request, with streams, on 100 connections"},
 		},
 	})
 }

@@ -4,6 +4,8 @@
 
 #include "harness/harness.h"
 
+enum { NONE = 99 };
+
 static fern_reactor new_batch(void) {
   fern_reactor reactor = fern_reactor_new();
   CHECK_OK(fern_batch_begin(reactor, 0));
@@ -17,22 +19,24 @@ static void end_batch(fern_reactor reactor) {
 
 static int64_t order(fern_boxed_step *box, int64_t kind, int64_t argument) {
   box->order = &(fern_boxed_order){.kind = kind, .argument = argument};
-  return fern_batch_order(box);
+  int64_t result = fern_batch_order(box);
+  box->order = NULL;
+  return result;
 }
 
 TEST(boxed_steps_wake_in_order_and_a_new_wait_replaces_the_old, .callers = HOST | TASK) {
   fern_reactor reactor = new_batch();
-  fern_boxed_step a = {.reactor = reactor, .step = 5}, b = {.reactor = reactor}, next = {.reactor = reactor};
+  fern_boxed_step a = {.reactor = reactor, .step = 5}, b = {.reactor = reactor}, next = {.reactor = reactor, .step = NONE};
   CHECK_OK(order(&b, FERN_ORDER_SLEEP, FERN_FOREVER));
   CHECK_EQ(fern_reactor_try_wait(reactor), -EAGAIN);
   CHECK_OK(order(&a, FERN_ORDER_YIELD, 50));
   CHECK_OK(order(&b, FERN_ORDER_YIELD, 60));
   CHECK_OK(fern_reactor_wait(reactor));
   CHECK_EQ(fern_batch_next(&next), 5);
-  CHECK_EQ(next.value, 50);
+  CHECK_EQ(a.value, 50);
   CHECK_EQ(fern_batch_next(&next), 0);
-  CHECK_EQ(next.value, 60);
-  CHECK_EQ(fern_batch_next(&next), -EAGAIN);
+  CHECK_EQ(b.value, 60);
+  CHECK_EQ(fern_batch_next(&next), NONE);
   CHECK_EQ(fern_reactor_pending(reactor), 0);
 
   CHECK_OK(order(&a, FERN_ORDER_SLEEP, FERN_MILLISECOND));
@@ -44,11 +48,11 @@ TEST(boxed_steps_wake_in_order_and_a_new_wait_replaces_the_old, .callers = HOST 
 TEST(boxed_steps_meet_on_a_channel) {
   fern_reactor reactor = new_batch();
   fern_channel channel = fern_channel_new(sizeof(fern_value), 0), narrow = fern_channel_new(4, 1);
-  fern_boxed_step a = {.reactor = reactor, .step = 1, .value = 7}, b = {.reactor = reactor, .step = 2}, next = {.reactor = reactor};
+  fern_boxed_step a = {.reactor = reactor, .step = 1, .value = 7}, b = {.reactor = reactor, .step = 2}, next = {.reactor = reactor, .step = NONE};
   CHECK_EQ(order(&a, FERN_ORDER_SEND, channel.id), -EINPROGRESS);
   CHECK_EQ(order(&b, FERN_ORDER_RECEIVE, channel.id), 7);
   CHECK_EQ(fern_batch_next(&next), 1);
-  CHECK_OK(next.value);
+  CHECK_OK(a.value);
 
   a.value = 8;
   CHECK_EQ(order(&b, FERN_ORDER_RECEIVE, channel.id), -EINPROGRESS);
@@ -59,7 +63,7 @@ TEST(boxed_steps_meet_on_a_channel) {
   CHECK_EQ(order(&a, FERN_ORDER_SEND, channel.id), -EINPROGRESS);
   CHECK_OK(order(&a, FERN_ORDER_INTERRUPT, 0));
   CHECK_EQ(fern_batch_next(&next), 1);
-  CHECK_EQ(next.value, FERN_CANCELLED);
+  CHECK_EQ(a.value, FERN_CANCELLED);
   CHECK_OK(fern_channel_close(channel));
   CHECK_EQ(order(&b, FERN_ORDER_RECEIVE, channel.id), FERN_CLOSED);
 
@@ -67,6 +71,21 @@ TEST(boxed_steps_meet_on_a_channel) {
   CHECK_OK(fern_channel_free(channel));
   CHECK_OK(fern_channel_free(narrow));
   CHECK_EQ(order(&a, FERN_ORDER_SEND, narrow.id), FERN_BAD_HANDLE);
+  end_batch(reactor);
+}
+
+TEST(boxed_steps_that_never_wait_are_told_to_yield) {
+  fern_reactor reactor = new_batch();
+  fern_channel channel = fern_channel_new(sizeof(fern_value), FERN_UNBOUNDED);
+  fern_boxed_step box = {.reactor = reactor, .step = 3};
+  for (int i = 0; i < 512; i++) CHECK_OK(order(&box, FERN_ORDER_SEND, channel.id));
+  CHECK_EQ(order(&box, FERN_ORDER_SEND, channel.id), -EAGAIN);
+  CHECK_EQ(fern_channel_length(channel), 512);
+  box.order = &(fern_boxed_order){.kind = FERN_ORDER_YIELD, .argument = 4};
+  CHECK_EQ(fern_batch_next(&box), 3);
+  CHECK_EQ(box.value, 4);
+  CHECK_OK(order(&box, FERN_ORDER_SEND, channel.id));
+  CHECK_OK(fern_channel_free(channel));
   end_batch(reactor);
 }
 
@@ -78,7 +97,7 @@ TEST(boxed_bad_input) {
   CHECK_EQ(fern_batch_order(&box), -EINVAL);
   CHECK_EQ(order(&box, 99, 0), -EINVAL);
   box.step = -1;
-  CHECK_EQ(order(&box, FERN_ORDER_RECEIVE, 0), -EINVAL);
+  CHECK_EQ(order(&box, FERN_ORDER_YIELD, 0), -EINVAL);
   end_batch(reactor);
   CHECK_EQ(fern_batch_next(&box), FERN_BAD_HANDLE);
   CHECK_EQ(fern_reactor_wait(reactor), FERN_BAD_HANDLE);
@@ -105,7 +124,7 @@ TEST(boxed_steps_make_the_loop_descriptor_readable) {
   fern_reactor reactor = new_batch();
   fern_boxed_step box = {.reactor = reactor};
   struct pollfd loop = {.fd = fern_loop_fd(), .events = POLLIN};
-  CHECK_EQ(fern_batch_next(&box), -EAGAIN);
+  CHECK_EQ(fern_batch_next(&box), 0);
   CHECK_OK(order(&box, FERN_ORDER_YIELD, 0));
   CHECK_EQ(poll(&loop, 1, 0), 1);
   end_batch(reactor);

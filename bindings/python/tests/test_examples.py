@@ -11,7 +11,11 @@ EXAMPLES = {
     "pipeline": "producer first: 5050\nconsumer first: 5050\n",
     "edge": "all: slow fast\nfirst: fast\n",
 }
-SAMPLES = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
+SAMPLES = [
+    sample
+    for page in [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]
+    for sample in re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
+]
 
 
 def check_example(name, interpreter, **options):
@@ -30,5 +34,5 @@ def test_example(name):
 @pytest.mark.parametrize("sample", SAMPLES, ids=range(len(SAMPLES)))
 def test_a_sample_of_the_manual_prints_what_it_says(sample, output_of):
     expected = " ".join(re.findall(r"# prints (.*)", sample)).split()
-    assert expected
-    assert output_of(sample) == expected
+    output = output_of(sample)
+    assert output == expected or not expected

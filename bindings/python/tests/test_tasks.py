@@ -287,7 +287,7 @@ def test_what_10000_tasks_held_is_released_without_the_collector(kind):
 
 def test_a_burst_of_tasks_is_not_kept():
     def pooled():
-        return sum(type(thing).__name__ == "StepBox" for thing in gc.get_objects())
+        return sum(type(thing) is ft._task.Task for thing in gc.get_objects())
 
     for _ in range(2):
         futures = [spawn(at_once, int, i) for i in range(40_000)]

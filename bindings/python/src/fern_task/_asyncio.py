@@ -7,7 +7,7 @@ from typing import Any
 
 from . import _library as lib
 from ._boxes import YIELD
-from ._driver import Driver, local
+from ._driver import Driver, this_driver
 from ._future import Future
 
 
@@ -33,7 +33,7 @@ def _turn(driver: Driver) -> None:
 async def join(future: Future[Any]) -> None:
     """Waits for the task. If asyncio cancels the caller, it cancels the task and still waits."""
     loop = asyncio.get_running_loop()
-    attach(local.driver)
+    attach(this_driver())
     ended = asyncio.Event()
 
     def watcher() -> None:

@@ -99,7 +99,10 @@ class Order(_Order):
 
 
 class StepBox(_Step):
-    """`hash(box)` carries out `box.order` for its step, and gives the library's answer."""
+    """`hash(box)` carries out `box.order` for its step, and gives the library's answer.
+
+    When the step wakes, `value` is what its wait delivered.
+    """
 
     # The slot follows the integers, and holds an object's address: it is the structure's `order`.
     __slots__ = ("order",)
@@ -111,12 +114,18 @@ class StepBox(_Step):
 
 
 class Turns(_Turns):
-    """`hash(turns)` gives the next step that has woken, or a status, and sets `value` for it."""
+    """`hash(turns)` carries out its order, if it has one, and gives the next step that has woken.
+
+    If none has, it gives its own step.
+    """
 
     __slots__ = ("order",)
 
-    def __init__(self, reactor: int) -> None:
+    def __init__(self, reactor: int, step: int, order: Order | None = None) -> None:
         self.reactor = reactor
+        self.step = step
+        if order is not None:
+            self.order = order
 
 
 YIELD = Order(lib.ORDER_YIELD)

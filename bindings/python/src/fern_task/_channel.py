@@ -9,27 +9,26 @@ from ctypes import byref, c_int64
 from typing import Any, Generic, Self, TypeVar
 
 from . import _library as lib
-from ._boxes import DROP, Order
-from ._driver import begin_wait, block, local, perform
-from ._errors import ClosedError, WouldWaitError
+from ._boxes import Order
+from ._driver import begin_wait, block, local, perform, this_driver
+from ._errors import Cancelled, ClosedError, WouldWaitError
 from ._signals import admit
-from ._task import SUSPEND
+from ._task import SUSPEND, Task
 
 T = TypeVar("T")
 
 _MOST_AT_ONCE = 4096
 _IN_PROGRESS = lib.in_progress
-_ABSENT: Any = object()
 
 
 class BaseChannel(Generic[T]):
     """What is the same whether the items are objects or C values."""
 
-    __slots__ = ("__weakref__", "_at_once", "_handle")
+    __slots__ = ("__weakref__", "_capacity", "_handle")
 
     def __init__(self, item_size: int, capacity: int | None) -> None:
         capacity = lib.UNBOUNDED if capacity is None else lib.bounded("capacity", capacity)
-        self._at_once = min(max(capacity, 1), _MOST_AT_ONCE)
+        self._capacity = capacity
         self._handle = lib.checked(lib.channel_new(item_size, capacity))
 
     def __del__(self, free: Any = lib.channel_free) -> None:
@@ -67,7 +66,8 @@ class BaseChannel(Generic[T]):
         try:
             await begin_wait()
             while sent < len(listed):
-                moved = self._try_send_many(listed[sent : sent + self._at_once])
+                room = min(max(self._capacity - self.buffered(), 1), _MOST_AT_ONCE)
+                moved = self._try_send_many(listed[sent : sent + room])
                 if not moved:
                     await self.send_async(listed[sent])
                 sent += moved or 1
@@ -139,6 +139,18 @@ def _count(result: int) -> int:
     return 0 if result == lib.again else lib.checked(result)
 
 
+async def _finish(task: Task, order: Order, value: int, answer: int) -> int:
+    """Sees through a send or a receive that the library has not done at once."""
+    if answer == lib.again:
+        await task.checkpoint()
+        task.value, task.order = value, order
+        answer = hash(task)
+    if answer != _IN_PROGRESS:
+        return answer
+    await SUSPEND
+    return task.value
+
+
 class Channel(BaseChannel[T]):
     """Carries objects between any tasks and threads, and serves its waiters oldest first.
 
@@ -148,7 +160,7 @@ class Channel(BaseChannel[T]):
 
     # The library's channel carries keys. An object is held under its key from before the send
     # until its receiver takes it. Items that are sent at once share a key, and are held in a deque.
-    # The four single-item methods are the hottest in the package, and so call nothing of it.
+    # The four single-item methods are the package's hottest, so their usual paths call none of it.
     __slots__ = ("_batches", "_held", "_keys", "_receive", "_send")
 
     def __init__(self, capacity: int | None = None) -> None:
@@ -161,87 +173,89 @@ class Channel(BaseChannel[T]):
 
     def send(self, item: T) -> None:
         """Waits while the channel is full. Raises ClosedError if it is closed."""
-        driver = local.driver
-        task = driver.current
-        task.credit -= 1
-        if task.credit < 0 or task.send is not None:
+        try:
+            task: Task = local.driver.current
+        except AttributeError:
+            task = this_driver().current
+        if task.cancelled or task.send is not None:
             block(task.checkpoint())
-        box = task.box
-        box.value = key = next(self._keys)
+        task.value = key = next(self._keys)
         self._held[key] = item
-        box.order = self._send
-        if status := hash(box):
-            if status == _IN_PROGRESS:
-                try:
-                    driver.pause()
-                except BaseException:
-                    box.order = DROP
-                    hash(box)
-                    raise
-                status = driver.turns.value
-            if status:
-                del self._held[key]
-                raise lib.error_for(status)
+        task.order = self._send
+        if status := hash(task):
+            block(self._finish_send(task, key, status))
 
     async def send_async(self, item: T) -> None:
         """The form of `send` for a coroutine."""
-        task = local.driver.current
-        task.credit -= 1
-        if task.credit < 0 or task.outside:
+        try:
+            task: Task = local.driver.current
+        except AttributeError:
+            task = this_driver().current
+        if task.cancelled or task.outside:
             await task.checkpoint()
-        box = task.box
-        box.value = key = next(self._keys)
+        task.value = key = next(self._keys)
         self._held[key] = item
-        box.order = self._send
-        if status := hash(box):
-            if status == _IN_PROGRESS:
-                await SUSPEND
-                status = task.driver.turns.value
-            if status:
-                del self._held[key]
-                raise lib.error_for(status)
+        task.order = self._send
+        if status := hash(task):
+            await self._finish_send(task, key, status)
+
+    async def _finish_send(self, task: Task, key: int, status: int) -> None:
+        try:
+            lib.checked(await _finish(task, self._send, key, status))
+        except (Cancelled, ClosedError):
+            del self._held[key]
+            raise
 
     def receive(self) -> T:
         """Waits while the channel is empty. Raises ClosedError once it is closed as well."""
-        driver = local.driver
-        task = driver.current
-        task.credit -= 1
-        if task.credit < 0 or task.send is not None:
+        try:
+            task: Task = local.driver.current
+        except AttributeError:
+            task = this_driver().current
+        if task.cancelled or task.send is not None:
             block(task.checkpoint())
-        box = task.box
-        box.order = self._receive
-        key = hash(box)
-        if key == _IN_PROGRESS:
-            try:
-                driver.pause()
-            except BaseException:
-                box.order = DROP
-                hash(box)
-                raise
-            key = driver.turns.value or box.value
-        item: T = self._held.pop(key, _ABSENT)
-        return self._unusual(key) if item is _ABSENT else item
+        task.order = self._receive
+        key = hash(task)
+        if key < 0:
+            if key == _IN_PROGRESS and task.worker is not None:
+                driver = task.driver
+                following = driver.current = driver.tasks[hash(driver.turns)]
+                (following.worker or driver.hub).switch()
+                key = task.value
+            else:
+                key = block(_finish(task, self._receive, 0, key))
+        try:
+            return self._held.pop(key)
+        except KeyError:
+            pass
+        return self._take(lib.checked(key), 1)[0]
 
     async def receive_async(self) -> T:
         """The form of `receive` for a coroutine."""
-        task = local.driver.current
-        task.credit -= 1
-        if task.credit < 0 or task.outside:
+        try:
+            task: Task = local.driver.current
+        except AttributeError:
+            task = this_driver().current
+        if task.cancelled or task.outside:
             await task.checkpoint()
-        box = task.box
-        box.order = self._receive
-        key = hash(box)
-        if key == _IN_PROGRESS:
-            await SUSPEND
-            key = task.driver.turns.value or box.value
-        item: T = self._held.pop(key, _ABSENT)
-        return self._unusual(key) if item is _ABSENT else item
-
-    def _unusual(self, key: int) -> T:
+        task.order = self._receive
+        key = hash(task)
+        if key < 0:
+            if key == _IN_PROGRESS:
+                await SUSPEND
+                key = task.value
+            else:
+                key = await _finish(task, self._receive, 0, key)
+        try:
+            return self._held.pop(key)
+        except KeyError:
+            pass
         return self._take(lib.checked(key), 1)[0]
 
     def _take(self, key: int, count: int) -> list[T]:
         batch = self._batches[key]
+        if count == len(batch):
+            return list(self._batches.pop(key, batch))
         items = list(itertools.starmap(batch.popleft, itertools.repeat((), count)))
         if not batch:
             self._batches.pop(key, None)

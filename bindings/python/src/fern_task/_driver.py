@@ -16,14 +16,13 @@ from . import _library as lib
 from . import _signals
 from ._boxes import DROP, YIELD, Order, StepBox, Turns
 from ._errors import Cancelled
-from ._failure import Failure
 from ._task import WAITING, Task
 
 T = TypeVar("T")
 P = ParamSpec("P")
 
 _MOST_IDLE_TASKS = 16384
-_MOST_IDLE_WORKERS = 256
+_MOST_IDLE_WORKERS = 1024
 _SIGNAL_RETRY = 50_000_000  # nanoseconds
 _HUB_DEPTH = 12  # calls that the hub may make to end a task
 
@@ -37,7 +36,8 @@ class Driver:
       - Tasks run only while the host waits. Its stack is then the hub: coroutines run on it, and
         it starts every worker, so that no worker inherits another's depth.
       - A plain function that waits switches straight to the next task if that is a worker's too.
-      - `current` is the task whose code is running, or `between`, which may not wait.
+      - `current` is the task whose code is running, or `between`, which may not wait. That is the
+        step which the library gives when no other has woken, and it sleeps.
       - Only `post` may be called from another thread.
     """
 
@@ -48,7 +48,6 @@ class Driver:
         self.signals = _signals.SignalGuard() if is_main else None
         self.reactor = lib.checked(lib.reactor_new())
         lib.checked(lib.batch_begin(self.reactor, lib.BATCH_INTERRUPTIBLE))
-        self.turns = Turns(self.reactor)
         self.spare_box = StepBox(self.reactor, 0)
         self.wait_order = Order(lib.ORDER_WAIT)
         self.sleep_order = Order(lib.ORDER_SLEEP)
@@ -57,10 +56,11 @@ class Driver:
         self.idle: list[Task] = []
         self._spare_steps: list[int] = []
         self._workers: list[greenlet] = []
-        self._hub = getcurrent()
+        self.hub = getcurrent()
         self.current = self.host = self.new_task()
         self.host.outside = True
-        self.between = self.own_step(lambda: None)
+        self.between = self.own_step(self._sleep)
+        self.turns = Turns(self.reactor, self.between.step)
         self._raised: BaseException | None = None
         self.stopping: BaseException | None = None
         self.loop: object = None  # the asyncio loop that gives these tasks their turns
@@ -95,13 +95,13 @@ class Driver:
             return WAITING
 
         task = self.idle.pop() if self.idle else self.new_task()
-        task.send = send
+        task.submit(DROP)
+        task.send, task.context = send, self.context
         return task
 
     def release_step(self, task: Task) -> None:
-        task.box.order = DROP
-        hash(task.box)
-        task.send = None
+        task.submit(DROP)
+        task.send = task.context = None
         self.idle.append(task)
 
     def live_tasks(self) -> list[Task]:
@@ -109,8 +109,9 @@ class Driver:
 
     def _trim(self) -> None:
         for task in self.idle[_MOST_IDLE_TASKS:]:
-            self.tasks[task.box.step] = self.between
-            self._spare_steps.append(task.box.step)
+            task.submit(DROP)
+            self.tasks[task.step] = self.between
+            self._spare_steps.append(task.step)
             task.runner = task.send = task.send_to_runner = None
         del self.idle[_MOST_IDLE_TASKS:]
 
@@ -118,26 +119,25 @@ class Driver:
 
     def _run(self) -> None:
         """Returns when the host's step wakes."""
-        tasks, turns = self.tasks, self.turns
-        step = hash(turns)
-        while step:
-            if step < 0:
-                self._sleep(step)
-            else:
-                task = self.current = tasks[step]
-                send = task.send
-                if send is None:
-                    step = (task.worker or self._hire(task)).switch()
-                    continue
-                request = task.context.run(send, None)
+        tasks, turns, host = self.tasks, self.turns, self.host
+        task = self.current = tasks[hash(turns)]
+        while True:
+            send = task.send
+            if send is None:
+                if task is host:
+                    return
+                (task.worker or self._hire(task)).switch()
+                task = self.current
+                continue
+            context = task.context
+            if context is not None:
+                request = context.run(send, None)
                 if request is None and not task.cancelled:
-                    box = task.box
-                    box.order = YIELD
-                    hash(box)  # cannot fail: it takes the place of the wait that has just ended
-                elif request is not WAITING:
+                    task = self.current = tasks[hash(task.yielder)]
+                    continue
+                if request is not WAITING:
                     self.requeue(task, request)
-                self.current = self.between
-            step = hash(turns)
+            task = self.current = tasks[hash(turns)]
 
     def requeue(self, task: Task, request: object) -> None:
         """For a coroutine that has yielded without giving the library an order."""
@@ -147,11 +147,9 @@ class Driver:
             task.throw_next(Cancelled())
         task.submit(YIELD)
 
-    def _sleep(self, status: int) -> None:
+    def _sleep(self) -> None:
         if self.closed:
             raise self._raised or RuntimeError("this wait belongs to the parent process")
-        if status != lib.again:
-            raise lib.error_for(status)
         if len(self.idle) > _MOST_IDLE_TASKS:
             self._trim()
         if self.signals is not None:
@@ -171,16 +169,8 @@ class Driver:
         if self.current is self.host:
             self._drive()
             return
-        step = hash(self.turns)
-        if step > 0:
-            task = self.tasks[step]
-            worker = task.worker
-            if worker is not None:
-                self.current = task
-                worker.switch()
-                return
-        self.current = self.between
-        self._hub.switch(step)
+        task = self.current = self.tasks[hash(self.turns)]
+        (task.worker or self.hub).switch()
 
     def _hire(self, task: Task) -> greenlet:
         worker = self._workers.pop() if self._workers else greenlet(self._work)
@@ -188,38 +178,40 @@ class Driver:
         task.worker = worker
         return worker
 
-    def _work(self) -> int:
+    def _work(self) -> None:
         worker = getcurrent()
         while True:
-            self._call(self.current)
-            worker.gr_context = None
-            step = hash(self.turns)
+            task = self.current
+            args, task.args = task.args, None
+            try:
+                if type(task.function) is types.FunctionType:  # each open frame slows a switch
+                    value = task.function(*args)
+                else:
+                    value = _signals.admit(task.function, *args)
+                if type(value) is types.CoroutineType:
+                    value = block(value)
+            except BaseException as error:
+                if self.closed and isinstance(error, GreenletExit):
+                    raise
+                task.worker, self.current = None, self.between
+                task.fail(error)
+            else:
+                task.worker, self.current = None, self.between
+                task.finish(value)
+            value = args = worker.gr_context = None
+            self.current = self.tasks[hash(self.turns)]
             if len(self._workers) >= _MOST_IDLE_WORKERS:
-                worker.parent = self._hub
-                return step
+                worker.parent = self.hub
+                return
             self._workers.append(worker)
-            self._hub.switch(step)
-
-    def _call(self, task: Task) -> None:
-        args, task.args = task.args, None
-        try:
-            value = _signals.admit(task.function, *args)
-            if type(value) is types.CoroutineType:
-                value = block(value)
-        except BaseException as error:
-            if self.closed and isinstance(error, GreenletExit):
-                raise
-            value = Failure(error, task.name)
-        task.worker = None
-        task.finish(value)
-        del value  # a traceback may keep this frame, which must not keep the failure in turn
+            self.hub.switch()
 
     # ---- The host ----
 
     def _drive(self) -> None:
         host, signals = self.host, self.signals
         _require_headroom(_HUB_DEPTH)
-        self._hub = getcurrent()
+        self.hub = getcurrent()
         self.current = self.between
         try:
             if signals is not None:
@@ -294,7 +286,7 @@ class Driver:
     def _on_signal(self) -> None:
         assert self.signals is not None
         self.signals.drain()
-        if self.turns.value < 0:  # the pipe cannot be watched: there is no descriptor for a poller
+        if self._signal_step.value < 0:  # there is no descriptor left for a poller
             self._signal_step.set_timer(_SIGNAL_RETRY)
         else:
             self._watch_signals(self.signals)
@@ -323,8 +315,9 @@ class Driver:
     def close(self) -> None:
         """Gives back what the library holds. No task that is left will ever run."""
         self.closed = True
+        # The reactor stays until its thread ends: in a forked child, the hub may still ask it.
         lib.batch_end(self.reactor)
-        lib.reactor_free(self.reactor)
+        lib.batch_begin(self.reactor, 0)
         lib.semaphore_free(self._bell.handle)
         if self.signals is not None:
             self.signals.close()
@@ -336,17 +329,23 @@ class Driver:
             worker.throw()
 
 
-class _Local(threading.local):
-    @functools.cached_property
-    def driver(self) -> Driver:
-        from ._lifetime import ThreadEnd  # it needs this module
+# It holds `driver`. The hottest calls read it themselves, and fall back on `this_driver`.
+local = threading.local()
 
-        driver = Driver()
-        self.end = ThreadEnd(driver)
+
+def this_driver() -> Driver:
+    """The calling thread's driver, which is made at its first use."""
+    try:
+        driver: Driver = local.driver
+    except AttributeError:
+        pass
+    else:
         return driver
+    from ._lifetime import ThreadEnd  # it needs this module
 
-
-local = _Local()
+    driver = local.driver = Driver()
+    local.end = ThreadEnd(driver)
+    return driver
 
 
 def _require_headroom(calls: int) -> None:
@@ -364,7 +363,7 @@ def _foreign(request: object) -> TypeError:
 def block(operation: Coroutine[Any, Any, T]) -> T:
     """Runs a coroutine to its end in the plain caller, which waits wherever the coroutine does."""
     try:
-        driver = local.driver
+        driver = this_driver()
         task = driver.current
         if task.send is not None:
             task.require_plain()
@@ -384,16 +383,16 @@ def block(operation: Coroutine[Any, Any, T]) -> T:
                 if request is None and task.cancelled:
                     raise Cancelled
             except BaseException as error:
-                task.box.order = DROP
-                hash(task.box)
+                task.order = DROP
+                hash(task)
                 request = operation.throw(error)
             else:
                 request = operation.send(None)
     except StopIteration as stop:
         return stop.value  # type: ignore[no-any-return]
     except BaseException:  # a signal handler may have raised between an order and its pause
-        task.box.order = DROP
-        hash(task.box)
+        task.order = DROP
+        hash(task)
         raise
     finally:
         task.outside = outside
@@ -413,7 +412,7 @@ def plain(operation: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
 
 async def begin_wait() -> Task:
     """Every wait starts so: it raises if the caller is cancelled, and now and then yields."""
-    task = local.driver.current
+    task = this_driver().current
     task.credit -= 1
     if task.credit < 0 or task.outside:
         await task.checkpoint()

@@ -10,8 +10,8 @@ from inspect import CO_COROUTINE
 from typing import Any, Generic, TypeVar, TypeVarTuple, overload
 
 from . import _library as lib
-from ._boxes import DROP, YIELD
-from ._driver import awaited, begin_wait, block, drivers, local, plain
+from ._boxes import YIELD
+from ._driver import Driver, awaited, begin_wait, block, drivers, local, plain, this_driver
 from ._errors import Cancelled, TaskCancelledError
 from ._failure import Failure
 from ._task import CREDIT, SUSPEND, WAITING, Task
@@ -21,6 +21,8 @@ T_co = TypeVar("T_co", covariant=True)
 Ts = TypeVarTuple("Ts")
 
 _first_watcher = threading.RLock()
+_NESTING_COST = CREDIT // 8
+_handled = sys.exception
 
 
 class Future(Generic[T_co]):
@@ -57,31 +59,31 @@ class Future(Generic[T_co]):
     def __await__(self) -> Generator[Any, None, T_co]:
         child = self._task
         if child is not None:
-            driver = local.driver
+            try:
+                driver: Driver = local.driver
+            except AttributeError:
+                driver = this_driver()
             parent = driver.current
-            # A coroutine that has not started runs next, and here. Halving the credit bounds the
+            # A coroutine that has not started runs next, and here. Its smaller credit bounds the
             # depth, and it must not see an exception that its awaiter is handling.
             if (
                 child.args is not None
                 and child.driver is driver
-                and child.scope is None
+                and not child.tangled
                 and (send := child.send) is not None
-                and parent.credit > 0
+                and (credit := parent.credit) > 0
                 and not parent.outside
-                and sys.exception() is None
+                and _handled() is None
             ):
-                parent.credit -= 1
-                child.credit = 0 if child.cancelled else parent.credit >> 1
-                box = child.box
-                box.order = DROP
-                hash(box)
+                parent.credit = credit - 1
+                child.credit = credit - _NESTING_COST
                 driver.current = child
                 try:
                     request = child.context.run(send, None)
                 except RecursionError:  # there was no room to start it, or to end it
                     child.args, child.send, request = None, child.recover, WAITING
-                    box.order = YIELD
-                    hash(box)
+                    child.order = YIELD
+                    hash(child)
                 driver.current = parent
                 if request is not WAITING:
                     driver.requeue(child, request)
@@ -134,7 +136,7 @@ class Future(Generic[T_co]):
         failure: Failure = self._value
         if not isinstance(failure.error, Cancelled):
             return failure.take()
-        if local.driver.current.cancelled:
+        if this_driver().current.cancelled:
             return Cancelled()
         error = TaskCancelledError(f"task {failure.name!r} was cancelled")
         error.__cause__ = failure.take()
@@ -189,7 +191,7 @@ class Future(Generic[T_co]):
             self._unwatch(ended)
 
     async def _join(self) -> None:
-        waiter = local.driver.current
+        waiter = this_driver().current
         if waiter.outside:
             from ._asyncio import join  # asyncio is slow to import
 
@@ -224,28 +226,34 @@ def spawn(function: Any, /, *args: Any, name: str | None = None) -> Future[Any]:
             function, args, name = awaited, (function,), name or _name_of(function)
         elif not callable(function):
             raise TypeError(f"spawn needs a function and its arguments, not {function!r}") from None
-    if name is not None and not isinstance(name, str):
-        raise TypeError(f"a task's name must be a str, not {name!r}")
-    driver = local.driver
-    idle = driver.idle
-    task = idle.pop() if idle else driver.new_task()
+    try:
+        driver: Driver = local.driver
+    except AttributeError:
+        driver = this_driver()
+    try:
+        task = driver.idle.pop()
+    except IndexError:
+        task = driver.new_task()
+    if name is not None:
+        if not isinstance(name, str):
+            driver.idle.append(task)
+            raise TypeError(f"a task's name must be a str, not {name!r}")
+        task.given_name = name
+        task.tangled = True
     future: Future[Any] = Future()
     future._task = task
     future._waiters = None
     task.function = function
     task.args = args
-    task.given_name = name
     task.context = copy_context()
-    task.credit = CREDIT
     task.send = task.send_to_runner if is_coroutine else None
     task.future = future
-    box = task.box
-    box.order = YIELD
-    if status := hash(box):
-        task.future = task.function = task.args = None
-        driver.release_step(task)
-        raise lib.error_for(status)
-    if driver.current is driver.host and "asyncio" in sys.modules:
+    task.order = YIELD
+    if hash(task):
+        task.finish(None)
+        task.args = None
+        raise MemoryError
+    if driver.current.outside and "asyncio" in sys.modules:
         from ._asyncio import attach
 
         attach(driver)
@@ -258,7 +266,7 @@ def _name_of(coroutine: object) -> str:
 
 def current_task() -> Future[Any] | None:
     """The future of the task that is running, or None outside any."""
-    return local.driver.current.future
+    return this_driver().current.future
 
 
 def all_tasks() -> list[Future[Any]]:

@@ -31,7 +31,7 @@ class ThreadEnd:
             return
         try:
             if driver.live_tasks():
-                local.__dict__["driver"] = driver  # the old locals are gone already
+                local.driver = driver  # the old locals are gone already
                 try:
                     driver.stop(None)
                 finally:

@@ -4,7 +4,7 @@ from collections import OrderedDict
 from typing import Any
 
 from . import _library as lib
-from ._driver import begin_wait, local, perform, plain
+from ._driver import begin_wait, perform, plain, this_driver
 from ._regions import shield
 from ._task import Task
 
@@ -64,7 +64,7 @@ class Semaphore(_Held):
 
 
 def _caller() -> object:
-    task: Task = local.driver.current
+    task: Task = this_driver().current
     return task.future or task
 
 

@@ -13,7 +13,7 @@ from typing import Any, ParamSpec, TypeVar
 
 from . import _library as lib
 from ._channel import NativeChannel
-from ._driver import begin_wait, local, plain
+from ._driver import begin_wait, plain, this_driver
 from ._errors import NativeError
 from ._future import Future, spawn
 from ._regions import Scope
@@ -137,7 +137,7 @@ class _NativeFuture(Future[int]):
 
 
 async def _await_native(handle: int, kept_alive: object) -> int:
-    return await _join(local.driver.current, handle, uses_our_memory=True)
+    return await _join(this_driver().current, handle, uses_our_memory=True)
 
 
 def spawn_native(

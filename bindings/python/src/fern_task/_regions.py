@@ -5,7 +5,7 @@ from types import TracebackType
 from typing import Any, Self, TypeVar, TypeVarTuple, overload
 
 from . import _library as lib
-from ._driver import block, local
+from ._driver import block, this_driver
 from ._errors import Cancelled
 from ._failure import Failure
 from ._future import Future, spawn
@@ -17,7 +17,7 @@ Ts = TypeVarTuple("Ts")
 
 def cancel_task(task: Task) -> None:
     if not task.cancel_requested:
-        task.cancel_requested = True
+        task.cancel_requested = task.tangled = True
         _spread(task)
 
 
@@ -36,7 +36,7 @@ def _spread(first: Task) -> None:
             if cancelled and not region._cancelled:
                 region._cancelled = True
                 if isinstance(region, Scope):
-                    for child in region._children:
+                    for child in region._children.values():
                         child.cancel_requested = True
                         tasks.append(child)
         if cancelled and not task.cancelled:
@@ -60,8 +60,8 @@ class Region:
     def _open(self) -> Task:
         if self._entered:
             raise RuntimeError(f"a {type(self).__name__} can be entered only once")
-        task = self._task = local.driver.current
-        self._entered = True
+        task = self._task = this_driver().current
+        self._entered = task.tangled = True
         self._outer, task.region = task.region, self
         self._cancelled = task.cancelled = task.cancelled and not isinstance(self, Shield)
         if self._requested:
@@ -179,7 +179,7 @@ class Scope(Region):
 
     def __init__(self) -> None:
         super().__init__()
-        self._children: dict[Task, None] = {}
+        self._children: dict[int, Task] = {}
         self._failures: list[Failure] = []
         self._joining = False
 
@@ -203,12 +203,13 @@ class Scope(Region):
         """As `fern_task.spawn`, in this scope. Any task of the scope's thread may call it."""
         if self._task is None:
             raise RuntimeError("the scope is not open")
-        if self._task.driver is not local.driver:
+        if self._task.driver is not this_driver():
             raise RuntimeError("the scope belongs to another thread")
         future: Future[Any] = spawn(function, *args, name=name)
         child: Any = future._task
         child.scope = self
-        self._children[child] = None
+        child.tangled = True
+        self._children[child.step] = child
         if self._cancelled:
             cancel_task(child)
         return future
@@ -223,7 +224,7 @@ class Scope(Region):
 
     def remove(self, child: Task, outcome: object) -> None:
         child.scope = None
-        del self._children[child]
+        del self._children[child.step]
         if type(outcome) is Failure and not isinstance(outcome.error, Cancelled):
             self._failures.append(outcome)
             self._cancel()
@@ -248,7 +249,7 @@ class Scope(Region):
     async def __aexit__(
         self, kind: object, error: BaseException | None, traceback: TracebackType | None
     ) -> bool:
-        if self._task is not local.driver.current or isinstance(error, GeneratorExit):
+        if self._task is not this_driver().current or isinstance(error, GeneratorExit):
             self.abandon()  # a generator is being finalized, or the process has forked
             return False
         interruption = None
@@ -280,17 +281,17 @@ class Scope(Region):
         return self._requested and not cancelled_outside
 
     def __enter__(self) -> Self:
-        local.driver.current.require_plain()
+        this_driver().current.require_plain()
         return super().__enter__()
 
     async def __aenter__(self) -> Self:
-        local.driver.current.require_driven()
+        this_driver().current.require_driven()
         return super().__enter__()
 
     def __exit__(
         self, kind: object, error: BaseException | None, traceback: TracebackType | None
     ) -> bool:
-        if self._task is not local.driver.current:
+        if self._task is not this_driver().current:
             self.abandon()
             return False
         return block(self.__aexit__(kind, error, traceback))

@@ -10,7 +10,7 @@ from typing import Any, Generic, Self, TypeAlias, TypeVar
 
 from . import _library as lib
 from ._channel import BaseChannel
-from ._driver import begin_wait, local, plain
+from ._driver import begin_wait, plain, this_driver
 from ._errors import DryError
 from ._future import Future
 from ._native import call_waiting
@@ -61,7 +61,7 @@ class Reactor:
     """
 
     def __init__(self) -> None:
-        self._driver = local.driver
+        self._driver = this_driver()
         self._handle = lib.checked(lib.reactor_new())
         self._busy = False
 

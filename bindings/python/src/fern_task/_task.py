@@ -2,13 +2,12 @@
 
 import types
 from collections.abc import Callable, Coroutine, Generator
-from contextvars import Context
 from typing import TYPE_CHECKING, Any
 
 from greenlet import greenlet
 
 from . import _library as lib
-from ._boxes import INTERRUPT, PARK, YIELD, Order, StepBox
+from ._boxes import INTERRUPT, PARK, YIELD, Order, StepBox, Turns
 from ._errors import Cancelled
 from ._failure import Failure
 
@@ -17,7 +16,7 @@ if TYPE_CHECKING:
     from ._future import Future
     from ._regions import Region, Scope
 
-CREDIT = 64  # waits that a task may finish at once before the others get a turn
+CREDIT = 256
 WAITING = object()  # what a coroutine yields once the library has its order
 
 
@@ -33,23 +32,23 @@ class _Suspend:
 SUSPEND = _Suspend()
 
 
-class Task:
+class Task(StepBox):
     """The state of a step number. It is pooled, and serves one task after another.
 
     Invariants:
       - Only its driver's thread changes it.
       - Unless it is running or idle, it waits in the library, which alone decides when it runs.
+      - One that is idle may still have a turn queued, which the hub passes over.
       - An interrupt ends any wait that is not complete. It is also how a parked task is woken.
       - While `cancelled`, `credit` is not positive, so that each wait goes through `checkpoint`.
     """
 
     __slots__ = (
         "args",  # None once started
-        "box",
         "cancel_requested",
         "cancelled",  # requested, or by a region, and not shielded
         "context",
-        "credit",
+        "credit",  # waits that it may finish at once before the others get a turn
         "driver",
         "function",
         "future",  # None if idle, and for the driver's own steps
@@ -60,21 +59,24 @@ class Task:
         "scope",
         "send",  # resumes a coroutine; None for a plain function and the host
         "send_to_runner",
+        "tangled",  # by a name, a region, a scope, a cancellation or a failure
         "worker",  # the greenlet of a plain function that has started
+        "yielder",
     )
 
     def __init__(self, driver: "Driver", step: int) -> None:
+        super().__init__(driver.reactor, step)
+        self.yielder = Turns(driver.reactor, step, YIELD)
         self.driver = driver
-        self.box = StepBox(driver.reactor, step)
         self.function: Any = None
         self.args: Any = None
         self.given_name: str | None = None
-        self.context: Context = driver.context
+        self.context: Any = None
         self.future: Future[Any] | None = None
         self.scope: Scope | None = None
         self.region: Region | None = None
         self.credit = CREDIT
-        self.cancelled = self.cancel_requested = self.outside = False
+        self.cancelled = self.cancel_requested = self.outside = self.tangled = False
         self.worker: greenlet | None = None
         self.runner: Any = self._run_coroutines()
         self.send_to_runner: Any = self.runner.send
@@ -90,54 +92,60 @@ class Task:
     def _run_coroutines(self) -> Generator[object, None, None]:
         # Ending a coroutine here, and not in `send`, saves raising StopIteration.
         while True:
-            args, self.args = self.args, None
-            try:
-                value = yield from self.function(*args)
-            except BaseException as error:
-                if self.driver.closed and isinstance(error, GeneratorExit):
-                    raise
-                value = Failure(error, self.name)
-            self.finish(value)
-            value = args = None
+            args = self.args
+            if args is not None:
+                self.args = None
+                try:
+                    self.finish((yield from self.function(*args)))
+                except BaseException as error:
+                    if self.driver.closed and isinstance(error, GeneratorExit):
+                        raise
+                    self.fail(error)
+                args = None
             yield WAITING
 
     def recover(self, _: None) -> object:
         """Takes the place of a runner that a RecursionError has ended."""
         self.runner = self._run_coroutines()
-        self.send_to_runner = self.runner.send
-        self.finish(Failure(RecursionError("maximum recursion depth exceeded"), self.name))
+        self.send = self.send_to_runner = self.runner.send
+        self.fail(RecursionError("maximum recursion depth exceeded"))
         return WAITING
 
+    def fail(self, error: BaseException) -> None:
+        self.tangled = True
+        self.finish(Failure(error, self.name))
+
     def finish(self, value: object) -> None:
-        driver = self.driver
-        driver.current = driver.between  # finalizers may run from here on, and must not wait
-        while self.region is not None:  # left open by a generator that was never finished
-            self.region.abandon()
         future: Any = self.future
         future._value = value
         future._task = None
         if future._waiters is not None:
             future._notify()
+        if self.tangled:
+            self._untangle(value)
+        self.future = self.function = self.context = None
+        self.driver.idle.append(self)
+
+    def _untangle(self, value: object) -> None:
+        while self.region is not None:  # left open by a generator that was never finished
+            self.region.abandon()
         if type(value) is Failure and isinstance(value.error, KeyboardInterrupt | SystemExit):
-            driver.raise_in_host(value.take())
+            self.driver.raise_in_host(value.take())
         if self.scope is not None:
             self.scope.remove(self, value)
-        if self.cancel_requested:
-            self.cancelled = self.cancel_requested = False
-        self.future = self.function = None
-        self.context = driver.context
-        driver.idle.append(self)
+        self.cancelled = self.cancel_requested = self.tangled = False
+        self.given_name = None
+        self.credit = CREDIT
 
     def submit(self, order: Order) -> None:
-        box = self.box
-        box.order = order
-        if status := hash(box):
+        self.order = order
+        if status := hash(self):
             raise lib.error_for(status)
 
     def interrupt(self) -> None:
-        # Not through its own box, which a signal handler might find half filled in.
+        # Not through itself as the box, which a signal handler might find half filled in.
         box = self.driver.spare_box
-        box.step = self.box.step
+        box.step = self.step
         box.order = INTERRUPT
         hash(box)
 
@@ -163,7 +171,7 @@ class Task:
         """Follows a checkpoint. Gives what the token delivers, which may be a status."""
         self.claim(token)
         await SUSPEND
-        value = self.driver.turns.value
+        value = self.value
         if value == lib.CANCELLED:
             raise Cancelled
         return value

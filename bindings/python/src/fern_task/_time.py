@@ -4,8 +4,7 @@ from collections.abc import Awaitable, Generator
 from typing import TYPE_CHECKING
 
 from . import _library as lib
-from ._boxes import DROP, YIELD
-from ._driver import begin_wait, block, local
+from ._driver import Driver, begin_wait, block, local, this_driver
 from ._errors import Cancelled
 from ._task import SUSPEND
 
@@ -23,10 +22,13 @@ _YIELD = _Yield()
 
 
 async def _sleep(nanoseconds: int) -> None:
+    if nanoseconds == 0:
+        await this_driver().current.checkpoint()
+        return
     task = await begin_wait()
     task.set_timer(nanoseconds)
     await SUSPEND
-    lib.checked(task.driver.turns.value)
+    lib.checked(task.value)
 
 
 def sleep_async(seconds: float) -> Awaitable[None]:
@@ -38,20 +40,16 @@ def sleep_async(seconds: float) -> Awaitable[None]:
 
 def sleep(seconds: float) -> None:
     """Waits for at least this long. `sleep(0)` lets every other ready task have a turn."""
-    driver = local.driver
+    try:
+        driver: Driver = local.driver
+    except AttributeError:
+        driver = this_driver()
     task = driver.current
-    if seconds != 0 or task.send is not None:
+    if seconds != 0 or task.worker is None:
         block(_sleep(lib.nanoseconds(seconds)))
         return
-    box = task.box
-    box.order = YIELD
-    if status := hash(box):
-        raise lib.error_for(status)
-    try:
-        driver.pause()
-    except BaseException:
-        box.order = DROP
-        hash(box)
-        raise
+    # This is `driver.pause`, written out: a switch costs more for each frame that is open.
+    following = driver.current = driver.tasks[hash(task.yielder)]
+    (following.worker or driver.hub).switch()
     if task.cancelled:
         raise Cancelled
