@@ -69,7 +69,13 @@ func goOnDraining(c *Carrier, host *Fiber) *Fiber {
 	return host
 }
 
-func (c *Carrier) ThreadTasks() *Fiber { return c.reply(int64(c.live.Load())) }
+func (c *Carrier) ThreadTasks() *Fiber {
+	count := int64(c.live.Load()) + int64(c.bound.length.Load())
+	if pool.size.Load() == 0 {
+		count += int64(c.fresh.length.Load())
+	}
+	return c.reply(count)
+}
 
 // handOverFresh lets the pool have what was published to it: those tasks do not depend on this thread.
 func (c *Carrier) handOverFresh() {

@@ -607,7 +607,7 @@ fern_status fern_shutdown(fern_nanos timeout);
 /* JOINS. For a host, before it destroys thread-locals that its tasks may use. Cancels the tasks that
  * are left on this thread and runs them to their end, as its exit would. */
 fern_status fern_thread_drain(void);
-/* The number of tasks that have started on this thread and not ended. */
+/* The number of tasks that have started on this thread, or are left to it to start, and have not ended. */
 int64_t fern_thread_tasks(void);
 
 /* A snapshot, exact when nothing else is running. */

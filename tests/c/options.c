@@ -148,6 +148,7 @@ static fern_value sleep_until_drained(void *duration) {
 }
 TEST(a_drain_ends_the_tasks_that_stay, .callers = HOST) {
   fern_future left = SPAWN(sleep_until_drained, ARG(FERN_FOREVER), .flags = FERN_STAY);
+  CHECK_EQ(fern_thread_tasks(), 1);
   CHECK_OK(fern_yield());
   CHECK_EQ(fern_thread_tasks(), 1);
   CHECK_OK(fern_thread_drain());
