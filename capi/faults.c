@@ -1,7 +1,6 @@
 /* Reports a stack overflow or a bug in the core, and passes every other fault on. */
-#include "glue.h"
+#include "inspect.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
@@ -28,16 +27,6 @@ static struct registers registers_of(const ucontext_t *context) {
 #else
   return (struct registers){m->pc, m->sp, m->regs[28], (uintptr_t *)m->regs[29]};
 #endif
-}
-
-void describe_code(void *address, char *text, size_t size) {
-  Dl_info found;
-  if (!dladdr(address, &found))
-    snprintf(text, size, "%p", address);
-  else if (found.dli_sname && found.dli_saddr == address)
-    snprintf(text, size, "%s", found.dli_sname);
-  else
-    snprintf(text, size, "%s+%#tx", basename(found.dli_fname), (char *)address - (char *)found.dli_fbase);
 }
 
 static void print_line(const char *prefix, uintptr_t pc) {
@@ -91,6 +80,7 @@ static void pass_on(int number, siginfo_t *info, void *context) {
 static void on_fault(int number, siginfo_t *info, void *context) {
   const struct carrier *carrier = gate_thread.carrier;
   struct registers r = registers_of(context);
+  if (info->si_code > 0) escape_unwinder();
   if (carrier && info->si_code > 0) {
     /* A signal whose frame does not fit the stack faults with no address. */
     uintptr_t address = info->si_code == SI_KERNEL ? r.sp - SIGSTKSZ : (uintptr_t)info->si_addr;

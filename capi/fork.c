@@ -1,5 +1,5 @@
 /* Keeps the library usable on both sides of a fork. core/fork.go does the work. */
-#include "glue.h"
+#include "inspect.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -19,7 +19,9 @@ static __thread bool stands_for_main __attribute__((tls_model("initial-exec")));
 
 static void in_child(void) {
   note_main_thread();
-  if (!around_fork(OP_AFTER_FORK_IN_CHILD)) return;
+  bool was_ours = around_fork(OP_AFTER_FORK_IN_CHILD);
+  if (gate_ops) restart_listener();
+  if (!was_ours) return;
   stands_for_main = true;
   /* The library blocked them for the sake of threads that are gone, and an exec would keep them blocked. */
   sigset_t none;

@@ -30,6 +30,7 @@ struct glue {
       *watch_stacks, *describe_code;
   uintptr_t page_size;
   void *getaddrinfo, *freeaddrinfo, *sigaction, *inet_pton, *inet_ntop, *look_up, *malloc_trim;
+  void *unwind_saved, *halt_thread, *release_threads, *describe_frame;
 };
 
 /* core.Errand. */

@@ -1,6 +1,6 @@
 package main
 
-// #include "glue.h"
+// #include "inspect.h"
 // #include <signal.h>
 import "C"
 
@@ -34,6 +34,8 @@ var (
 	_ = same{}[unsafe.Offsetof(C.struct_context{}.low)-gate.ContextLow]
 	_ = same{}[C.GUARD_SIZE-stacks.GuardSize]
 	_ = same{}[C.sizeof_struct_glue-unsafe.Sizeof(sys.Glue{})]
+	_ = same{}[C.sizeof_struct_backtrace-unsafe.Sizeof(sys.Backtrace{})]
+	_ = same{}[C.sizeof_struct_place-unsafe.Sizeof(sys.Place{})]
 	_ = same{}[C.sizeof_struct_errand-unsafe.Sizeof(core.Errand{})]
 
 	_ = same{}[C.sizeof_fern_spawn_options-unsafe.Sizeof(core.SpawnOptions{})]

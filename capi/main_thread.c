@@ -1,6 +1,6 @@
 /* A process ends with its last thread, should its first one end without an exit: by pthread_exit, or
  * in the child of a fork. Idle carriers would keep it alive for ever, and deaf to every signal. */
-#include "glue.h"
+#include "inspect.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -11,7 +11,7 @@ static bool has_main_key;
 static uint64_t count_tasks(uint64_t *threads) {
   fern_counters counters = {.size = sizeof counters};
   fern_read_counters(&counters);
-  *threads = counters.threads;
+  *threads = counters.threads + has_listener();
   return counters.tasks;
 }
 
@@ -41,6 +41,7 @@ static void *succeed_main(void *unused) {
   uint64_t ours;
   fern_nanos pause = 0;
   for (int looks = 0; looks < 2; pause_longer(&pause)) looks = count_tasks(&ours) == 0 && count_heirs() == ours + 1 ? looks + 1 : 0;
+  fern_dump_on_signal(0);
   fern_shutdown(FERN_FOREVER);
   return unused;
 }

@@ -31,6 +31,15 @@ var ops = [C.OP_COUNT]any{
 	C.OP_AFTER_FORK_IN_PARENT: (*carrier).AfterForkInParent,
 	C.OP_AFTER_FORK_IN_CHILD:  (*carrier).AfterForkInChild,
 
+	C.OP_DUMP:              (*carrier).Dump,
+	C.OP_DUMP_TEXT:         (*carrier).DumpText,
+	C.OP_LISTEN:            (*carrier).Listen,
+	C.OP_CHECK_DUMP_SIGNAL: (*carrier).CheckDumpSignal,
+	C.OP_READ_DUMP_SIGNAL:  (*carrier).ReadDumpSignal,
+	C.OP_START_TRACE:       (*carrier).StartTrace,
+	C.OP_TRACE_TURN:        (*carrier).TraceTurn,
+	C.OP_FINISH_TRACE:      (*carrier).FinishTrace,
+
 	C.OP_SPAWN:            (*carrier).Spawn,
 	C.OP_SPAWN_WITH:       (*carrier).SpawnWith,
 	C.OP_AWAIT:            (*carrier).Await,

@@ -86,7 +86,8 @@ func (t *Task) whyNotJoin(f *Fiber) status.Code {
 func (c *Carrier) awaitRunning(f *Fiber, t *Task, home *Carrier, why reason, onInterrupt interruptHandler) *Fiber {
 	c.watch(t, home, f.firmWaiter())
 	c.pace.expectsReply = c.pace.expectsReply || home != c
-	f.then = collectAwaited
+	f.then = endAwait
+	c.suspect(f)
 	c.park(f, why, onInterrupt)
 	return c.next()
 }

@@ -88,6 +88,7 @@ type Carrier struct {
 	loop                reactor.Loop
 	message             message
 	io                  carrierIO
+	inspection          inspection
 
 	thread     uintptr  // of a pooled carrier or a helper
 	nextVacant *Carrier // guarded by lock.Depots
@@ -168,6 +169,7 @@ func (standIn *Carrier) Attach() *Fiber {
 	if c == nil {
 		return standIn.fail(code)
 	}
+	c.noteThread()
 	return standIn.reply(int64(mem.Address(c)))
 }
 
@@ -183,6 +185,7 @@ func (c *Carrier) vacate() {
 	c.releaseMemory()
 	c.Host.releaseMemory()
 	c.loop.Close()
+	c.endInspection()
 	c.role.Store(uint32(vacant))
 	lock.Depots.Acquire()
 	c.nextVacant, registry.vacant = registry.vacant, c

@@ -71,6 +71,9 @@ func (c *Carrier) perform(k *Case, why reason) *Fiber {
 	if result, ready := c.attempt(k, f.ownWaiter(), orWait); ready {
 		return c.proceed(f, result)
 	}
+	if why == watchingTask {
+		c.suspect(f)
+	}
 	c.park(f, why, leaveQueue)
 	return c.next()
 }

@@ -63,8 +63,9 @@ func relock(c *Carrier, f *Fiber) *Fiber {
 }
 
 func endConditionWait(c *Carrier, f *Fiber) *Fiber {
-	countLock(c, f)
-	f.Result = f.saved[1]
+	if countLock(c, f); f.Result == int64(status.OK) {
+		f.Result = f.saved[1]
+	}
 	return f
 }
 

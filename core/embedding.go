@@ -25,7 +25,7 @@ func (c *Carrier) TurnLoop() *Fiber {
 
 func (c *Carrier) LeaveLoop() *Fiber {
 	if b := &c.io.beacon; b.IsOpen() {
-		until := c.tidyWhileIdle()
+		until := min(c.tidyWhileIdle(), c.cyclesDue())
 		b.PrepareLeave()
 		b.Leave(c.hasWork() || c.hasBoxedSteps() || c.owesRound(), until)
 	}

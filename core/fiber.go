@@ -62,6 +62,8 @@ type Fiber struct {
 	exchange exchange
 	ownTimer reactor.Timer
 	foreign  reactor.Watch // of fern_wait_fd
+	blocked  blocked
+	arrow    atomics.Uint64 // in a trace, what points at its next turn; written by its waker
 }
 
 // A continuation gives the fiber to run: f, or another that it has started. Nil if f parked again.

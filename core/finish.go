@@ -41,6 +41,10 @@ func (c *Carrier) exit(value int64) *Fiber {
 	if c.crowded() {
 		c.prefetchReady()
 	}
+	f.SP = 0 // so that no dump unwinds what the function has left
+	if tracing {
+		c.traceExit(f)
+	}
 	var next *Fiber
 	if !f.special {
 		c.acquire(&c.lock)

@@ -43,6 +43,7 @@ func (standIn *Carrier) AfterForkInParent() *Fiber {
 // AfterForkInChild is given the thread's carrier, or nil. It reports whether the thread was the library's.
 func (standIn *Carrier) AfterForkInChild(survivor *Carrier) *Fiber {
 	standIn.AfterForkInParent()
+	inspectAfterFork(survivor)
 	if registry.count.Load() == 0 {
 		return standIn.reply(0)
 	}

@@ -36,6 +36,9 @@ func (c *Carrier) hasWork() bool {
 // idle returns once the carrier may have something to run.
 func (c *Carrier) idle() {
 	c.budget, c.pace.handOverSize = turnsPerTick, 0
+	if tracing {
+		c.traceIdle()
+	}
 	if c.finishedServing() {
 		return
 	}
@@ -153,8 +156,9 @@ func (c *Carrier) yieldProcessor(now int64) bool {
 
 // sleep blocks until there is work, or something for finishedServing to see.
 func (c *Carrier) sleep(isPooled bool) {
+	c.inspection.stall.due, c.inspection.stall.pause = 0, 0
 	for {
-		until := min(c.tidyWhileIdle(), c.retireAt())
+		until := min(c.tidyWhileIdle(), c.retireAt(), c.inspectWhileIdle())
 		if isPooled && pool.offerCount.Load() != 0 && c.steal(sys.Now()) {
 			return
 		}
@@ -169,10 +173,12 @@ func (c *Carrier) sleep(isPooled bool) {
 			// Timers and descriptors fire inside Wait, and take locks: only a quiet loop is asleep throughout.
 			quiet := c.loop.Quiet()
 			if quiet {
+				c.turnDoze()
 				c.holder.Sleep()
 			}
 			code = c.loop.Wait(until)
 			if quiet {
+				c.turnDoze()
 				c.holder.Wake()
 			}
 		}

@@ -12,6 +12,9 @@ type message struct {
 	length  int
 	buffer  [1024]byte
 	scratch [256]byte
+
+	to       *Transcript // in place of standard error
+	drafting bool
 }
 
 func (c *Carrier) beginMessage() *message {
@@ -28,7 +31,11 @@ func (m *message) byte(b byte) {
 }
 
 func (m *message) flush() {
-	sys.Complain(mem.Text(m.buffer[:m.length]))
+	if text := mem.Text(m.buffer[:m.length]); m.to != nil {
+		m.to.add(text)
+	} else {
+		sys.Complain(text)
+	}
 	m.length = 0
 }
 
@@ -45,8 +52,14 @@ func (m *message) text(s string) {
 
 // quoted writes users' text so that it cannot end the quotation, the line, or drive a terminal.
 func (m *message) quoted(s string) {
-	const hex = "0123456789abcdef"
 	m.byte('"')
+	m.escaped(s)
+	m.byte('"')
+}
+
+const hexDigits = "0123456789abcdef"
+
+func (m *message) escaped(s string) {
 	for s != "" {
 		r, size := utf8.DecodeRuneInString(s)
 		switch {
@@ -58,15 +71,14 @@ func (m *message) quoted(s string) {
 		case r == utf8.RuneError && size == 1 || isControl(r):
 			for i := range size {
 				m.text(`\x`)
-				m.byte(hex[s[i]>>4])
-				m.byte(hex[s[i]&15])
+				m.byte(hexDigits[s[i]>>4])
+				m.byte(hexDigits[s[i]&15])
 			}
 		default:
 			m.text(s[:size])
 		}
 		s = s[size:]
 	}
-	m.byte('"')
 }
 
 // isControl includes Unicode's line breaks, and the marks that reorder a line.
@@ -112,12 +124,20 @@ func (m *message) task(t *Task) {
 	if t.extra != nil && t.extra.name != nil {
 		m.quoted(mem.CText(t.extra.name))
 	} else {
-		sys.DescribeCode(t.fn, m.scratch[:])
-		m.text(mem.CText(&m.scratch[0]))
+		m.function(t.fn)
 	}
 	m.text(" (#")
 	m.number(int64(t.serial))
 	m.byte(')')
+}
+
+func (m *message) function(address uintptr) {
+	if m.drafting {
+		m.mark(functionMark, uint64(address))
+		return
+	}
+	sys.DescribeCode(address, m.scratch[:])
+	m.escaped(mem.CText(&m.scratch[0]))
 }
 
 func (m *message) threw(code int64, t *thrown) {

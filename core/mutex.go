@@ -96,8 +96,14 @@ func (c *Carrier) attemptLock(id handle.ID, w *Waiter, how manner) (int64, bool)
 	case how == onlyTry:
 		ready = false
 	default:
-		w.count, ready = int(f.identity()), false
+		holder := m.holder
+		w.count = int(f.identity())
 		m.waiters.add(w, &m.lock)
+		c.release(&m.lock)
+		if w == &f.waiter {
+			c.noteLockWait(f, id, holder)
+		}
+		return int64(status.OK), false
 	}
 	c.release(&m.lock)
 	return int64(code), ready

@@ -106,6 +106,7 @@ func (c *Carrier) Serve(thread uintptr) *Fiber {
 		return c.reply(0) // in the child of a fork
 	}
 	c.thread = thread
+	c.noteThread()
 	c.idling.Store(0)
 	c.park(&c.Host, serving, nil)
 	return c.next()

@@ -3,6 +3,7 @@ package core
 import (
 	"ferntask/internal/mem"
 	"ferntask/internal/status"
+	"ferntask/internal/sys"
 )
 
 const (
@@ -153,6 +154,9 @@ func (c *Carrier) tick() {
 	}
 	if pool.offerCount.Load() > c.offered.Load() && c.is(pooled) {
 		c.rescue()
+	}
+	if c.inspection.suspects.first != nil {
+		c.breakCycles(sys.CoarseNow())
 	}
 	if p.ticks%ticksPerTidy == 0 {
 		c.tidyWhileBusy()

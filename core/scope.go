@@ -209,6 +209,9 @@ func (c *Carrier) startMember(f *Fiber, s *scope) *Fiber {
 			continue
 		}
 		c.queueOf(t).remove(t)
+		if m != s.members {
+			c.suspect(f) // an older task has started, and may be waiting
+		}
 		if child := c.start(t, nil, f.inChain); child != nil {
 			child.closer, c.pace.depthFirst = f, true
 			c.park(f, closingScope, nil)
@@ -229,6 +232,7 @@ func (c *Carrier) endScope(f *Fiber, s *scope, then continuation) bool {
 		s.closer.add(f.firmWaiter(), &c.lock)
 		c.release(&c.lock)
 		f.then = then
+		c.suspect(f)
 		c.park(f, closingScope, nil)
 		return false
 	}

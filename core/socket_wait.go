@@ -106,6 +106,7 @@ func (r *registration) Notified(events uint32) {
 	r.absent &^= events
 	r.doubtful = r.doubtful || events&reactor.Doubtful != 0
 	c, guard := r.link.home, &r.socket.lock
+	c.inspection.lane.polling = true
 	c.acquire(guard)
 	for i := range r.waiters {
 		if ready := events & uint32(i+1); ready != 0 && !r.waiters[i].empty() {
@@ -113,6 +114,7 @@ func (r *registration) Notified(events uint32) {
 		}
 	}
 	c.release(guard)
+	c.inspection.lane.polling = false
 }
 
 // rest holds off waiters for a while, where the descriptor seems ready and yet its call cannot succeed.

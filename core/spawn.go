@@ -156,6 +156,9 @@ func (c *Carrier) allocateTask(fn, arg uintptr) (*Task, status.Code) {
 	if pool.state.Load() > poolRunning {
 		t.state = cancelled
 	}
+	if tracing {
+		c.traceSpawn(t)
+	}
 	return t, status.OK
 }
 

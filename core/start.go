@@ -76,6 +76,9 @@ func (c *Carrier) start(t *Task, starter *Fiber, inChain bool) *Fiber {
 	if c.crowded() {
 		c.prefetchNext(c.stacks.Peek(class))
 	}
+	if tracing {
+		c.traceStart(f)
+	}
 	return f
 }
 
@@ -125,5 +128,8 @@ func (c *Carrier) ReportOverflow() *Fiber {
 	m.size(f.stack.Size())
 	m.text(" stack")
 	m.end()
+	if tracing {
+		c.FinishTrace(c)
+	}
 	return f
 }

@@ -144,6 +144,9 @@ func (c *Carrier) claim(q *waitQueue) *Waiter {
 
 // complete ends a claimed wait, under its queue's lock.
 func (c *Carrier) complete(w *Waiter, result int64) {
+	if tracing {
+		c.traceWake(w)
+	}
 	w.queue.remove(w)
 	w.result = result
 	if f := w.fiber; w.home == c && f != nil {

@@ -132,7 +132,8 @@ fern_future fern_spawn_with(fern_task_fn fn, void *arg, const fern_spawn_options
  * NULL. A task that has not started runs next, on the caller's thread.
  * If the caller is cancelled or passes its deadline, the task is cancelled; the caller still gets
  * the task's outcome, and sees its own cancellation at its next wait.
- * A second awaiter gets -EBUSY, and a task that awaits itself -EDEADLK. */
+ * A second awaiter gets -EBUSY. A task that awaits itself, or would close a cycle (see Debugging),
+ * gets -EDEADLK. Then the handle is not consumed, and the task goes on. */
 fern_status fern_await(fern_future future, fern_value *result);
 /* WAITS until the task has ended. It neither consumes the handle nor ever cancels the task. */
 fern_status fern_wait_done(fern_future future);
@@ -211,7 +212,7 @@ fern_status fern_scope_cancel(fern_scope scope);
 /* JOINS. Only the opener may call it. Consumes the handle, and gives the first of these that applies:
  *   FERN_MISNESTED  something opened inside was still open; it has been cancelled and closed too
  *   FERN_THROWN     a task threw; *code is the first throw's, and fern_thrown_next has the rest
- *   another error   a task could not start, which also cancels the scope
+ *   another error   a task could not start, which also cancels the scope; or -EDEADLK (see Debugging)
  *   FERN_CANCELLED or FERN_TIMED_OUT, if a wait just outside the scope would give that
  *   FERN_OK         also after fern_scope_cancel
  * code may be NULL. */
@@ -270,7 +271,7 @@ fern_status fern_channel_free(fern_channel channel);
  * Waiters are served oldest first. Freeing one that is held or has waiters gives -EBUSY. */
 
 fern_mutex fern_mutex_new(void);
-/* WAITS. -EDEADLK if the caller holds it already. */
+/* WAITS. -EDEADLK if the caller holds it already, or would close a cycle (see Debugging). */
 fern_status fern_mutex_lock(fern_mutex mutex);
 /* -EAGAIN if it is held. */
 fern_status fern_mutex_try_lock(fern_mutex mutex);
@@ -623,6 +624,28 @@ typedef struct {
   uint64_t polls;
 } fern_counters;
 fern_status fern_read_counters(fern_counters *counters);
+
+/* ==== Debugging ====
+ * A cycle of awaits, mutexes and scope closes, with no deadline or cancellation in it, is printed
+ * and broken within some tens of milliseconds: the call that closed it gives -EDEADLK.
+ *
+ *  - A scope's close still joins its tasks. The latest other wait in the cycle fails too, so that it can.
+ *  - fern_condition_wait fails only if no other call can, and then returns without its mutex.
+ *
+ * When every thread of the process waits in the library, and nothing could end a wait, that is
+ * printed once, with a dump. FERN_TRACE=file.json writes a timeline of every turn for Perfetto. */
+
+/* Writes a dump: each thread, and the tree of scopes and tasks with what each waits for and its
+ * backtrace. It blocks the calling thread, and stops the others while it looks. A thread with tasks
+ * that stays in the program's code gets a SIGPROF, so a sleep or a poll there may give EINTR. */
+fern_status fern_dump(int fd);
+/* Calls receive once, with the whole dump as UTF-8. A NUL follows it. It is valid during the call. */
+typedef void (*fern_text_fn)(void *context, const char *text, size_t size);
+fern_status fern_dump_to(fern_text_fn receive, void *context);
+/* From now on this signal writes a dump to standard error, from a thread kept for that. It replaces
+ * the signal of an earlier call, or of the FERN_DUMP_SIGNAL variable, whose disposition it restores.
+ * 0 is none. -EINVAL for SIGABRT, SIGPROF, a fault, or what cannot be caught. */
+fern_status fern_dump_on_signal(int signal);
 
 #ifdef __cplusplus
 }

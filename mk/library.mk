@@ -33,8 +33,10 @@ INCLUDED_SUM := $(call checksum,cat $(filter-out capi/%,$(filter %.h %.S %.inc,$
 
 # The gate switches stacks with neither a shadow stack nor landing pads.
 NO_BRANCH_PROTECTION := $(if $(filter arm64,$(ARCH)),-mbranch-protection=none,-fcf-protection=none)
-LIBRARY_CFLAGS = $(CFLAGS) -fno-lto $(NO_BRANCH_PROTECTION) -DFERN_INCLUDED_SUM=$(INCLUDED_SUM)
-SHARED_LDFLAGS = -Wl,-soname,$(SONAME),--version-script=$(CURDIR)/capi/exports.map,-z,nodelete,-z,noexecstack,-z,defs $(LDFLAGS)
+# GCC's libbacktrace, linked in where the compiler has it, names static functions and source lines.
+LIBBACKTRACE ?= $(wildcard $(shell $(CC) -print-file-name=libbacktrace.a))
+LIBRARY_CFLAGS = $(CFLAGS) $(if $(LIBBACKTRACE),-DFERN_LIBBACKTRACE) -fno-lto $(NO_BRANCH_PROTECTION) -DFERN_INCLUDED_SUM=$(INCLUDED_SUM)
+SHARED_LDFLAGS = -Wl,-soname,$(SONAME),--version-script=$(CURDIR)/capi/exports.map,-z,nodelete,-z,noexecstack,-z,defs -static-libgcc $(LIBBACKTRACE) $(LDFLAGS)
 
 GO_BUILD = CGO_ENABLED=1 GOOS=linux GOARCH=$(ARCH) GOAMD64=$(GOAMD64) CC='$(CC)' CGO_CFLAGS='$(LIBRARY_CFLAGS)' \
   $(GO) build -trimpath -buildvcs=false -tags '$(strip $(GATE_TAG) $(GO_TAGS))' -gcflags='ferntask/...=$(GO_GCFLAGS)' $(CORE_GCFLAGS)
@@ -70,7 +72,7 @@ KEEP_TEXT_APART := $(if $(filter arm64,$(ARCH)),-Xlinker --unique=.text)
 $(STATIC): $(LIBRARY_SOURCES) $(SETTINGS) $(CHECKER) $(PROFILE) mk/library.mk
 	@rm -f $@
 	$(GO_BUILD) -buildmode=c-archive -ldflags='$(GATE_LDFLAGS)' -o $(OUT)/obj/archive.a ./capi $(OR_ADVISE)
-	$(CC) -r -nostdlib $(KEEP_TEXT_APART) -Wl,-d,-z,noexecstack,--whole-archive $(OUT)/obj/archive.a -o $(OUT)/obj/fern_task.o
+	$(CC) -r -nostdlib $(KEEP_TEXT_APART) -Wl,-d,-z,noexecstack,--whole-archive $(OUT)/obj/archive.a -Wl,--no-whole-archive $(LIBBACKTRACE) -o $(OUT)/obj/fern_task.o
 	$(OBJCOPY) --wildcard --keep-global-symbol='fern_*' --rename-section .init_array=.init_array.00101 $(OUT)/obj/fern_task.o
 	$(if $(CHECKER),$(CC) -shared -Xlinker -Bsymbolic $(OUT)/obj/fern_task.o -o $(OUT)/obj/archive.so && $(CHECKER) $(OUT)/obj/archive.so)
 	$(shell $(CC) -print-prog-name=ar) rcs $@ $(OUT)/obj/fern_task.o

@@ -20,7 +20,7 @@ lint-go:
 
 lint-c:
 	$(CC) -O2 -Wall -Wextra -Werror -fsyntax-only $(wildcard capi/*.c)
-	$(CC) -O2 -Wall -Wextra -Werror -fsyntax-only -DGATE_DIRECT $(wildcard capi/*.c)
+	$(CC) -O2 -Wall -Wextra -Werror -fsyntax-only -DGATE_DIRECT $(if $(LIBBACKTRACE),-DFERN_LIBBACKTRACE) $(wildcard capi/*.c)
 
 lint-layers:
 	$(GO) test -count=1 ./tests/layers

@@ -19,6 +19,9 @@ type Watch struct {
 
 const settledFD = -1
 
+// Subject gives the descriptor, or -1 once the result is known, and the events asked for.
+func (w *Watch) Subject() (fd int32, events uint32) { return w.fd, uint32(w.events) }
+
 func (w *Watch) Active() bool { return w.next != nil }
 
 // watches is a loop's record of who waits for which descriptor.

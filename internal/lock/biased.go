@@ -58,6 +58,7 @@ type Holder struct {
 	section atomics.Uint32 // written by the holder alone
 
 	asleep   atomics.Uint32
+	resting  atomics.Uint32
 	settled  atomics.Uint64 // no section under a stamp below this is running, or can start
 	forced   atomics.Uint32 // a revoker had to pay for a barrier
 	waited   uint32         // the holder's own: slow acquisitions since its stamp ended
@@ -68,16 +69,20 @@ type Holder struct {
 var (
 	barrierWorks atomics.Uint32
 	frozen       atomics.Uint32
+	unbiased     bool
 )
 
 // Enable allows biasing where the kernel has the barrier. Call it before Init, and again after fork.
 func Enable() {
-	if sys.EnableBarrier() {
+	if sys.EnableBarrier() && !unbiased {
 		barrierWorks.Store(1)
 	} else {
 		barrierWorks.Store(0)
 	}
 }
+
+// ForbidBias comes before Enable.
+func ForbidBias() { unbiased = true }
 
 // Init readies a holder, once. Each needs its own number.
 func (h *Holder) Init(number uint32) {
@@ -128,6 +133,8 @@ func (l *Lock) AcquireSlow(h *Holder) {
 				break
 			}
 			l.word.Publish(0)
+			h.section.Publish(outside)
+			h.sitOutFreeze()
 		}
 		h.section.Publish(outside)
 	}
@@ -216,6 +223,29 @@ func (h *Holder) Wake()  { h.asleep.Store(0) }
 func Freeze() { frozen.Store(1) }
 func Thaw()   { frozen.Store(0) }
 
+//go:noinline
+func (h *Holder) sitOutFreeze() {
+	const spins, nap = 16, 500_000
+	h.Rest(true)
+	for b := (Backoff{}); frozen.Load() != 0; b.Wait() {
+		if b.tries > spins {
+			sys.SleepOn(&frozen, 1, nap)
+		}
+	}
+	h.Rest(false)
+}
+
+// Rest(true) promises that the thread does nothing while locks are frozen.
+func (h *Holder) Rest(resting bool) {
+	if resting {
+		h.resting.Store(1)
+	} else {
+		h.resting.Store(0)
+	}
+}
+
+func (h *Holder) Resting() bool { return h.resting.Load() != 0 }
+
 // Drain returns once the holder is in no section, while locks are frozen.
 func (h *Holder) Drain() {
 	for b := (Backoff{}); h.section.Load() == spinning; {
@@ -230,5 +260,6 @@ func (h *Holder) AfterFork() {
 		h.wanted.word.Store(0)
 	}
 	h.section.Store(outside)
+	h.resting.Store(0)
 	h.asleep.Store(0)
 }

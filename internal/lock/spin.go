@@ -18,6 +18,8 @@ func (s *Spin) Acquire() {
 	}
 }
 
+func (s *Spin) Held() bool { return s.word.Load() != 0 }
+
 func (s *Spin) Release() { s.word.Publish(0) }
 
 // A Backoff paces a loop that waits for another thread's short section.

@@ -70,6 +70,9 @@ func SameFunc[F any](a, b F) bool {
 // Text views bytes as a string, for as long as they do not change.
 func Text(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
+// TextStart gives the address of the first byte.
+func TextStart(text string) *byte { return unsafe.StringData(text) }
+
 // CText views a NUL-terminated string. It gives "" for nil.
 func CText(p *byte) string {
 	n := 0

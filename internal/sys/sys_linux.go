@@ -26,6 +26,8 @@ type Glue struct {
 	InetNtop     uintptr
 	LookUp       uintptr // the body of a lookup's job
 	MallocTrim   uintptr // may be 0
+
+	UnwindSaved, HaltThread, ReleaseThreads, DescribeFrame uintptr
 }
 
 // C is filled by the first op. It stays zero in Go tests.
