@@ -10,6 +10,7 @@ import zipfile
 import pytest
 from test_examples import EXAMPLES, ROOT, check_example
 
+PIP = [sys.executable, "-m", "pip", "--disable-pip-version-check"]
 CLEAN = {
     name: value
     for name, value in os.environ.items()
@@ -23,8 +24,11 @@ def call(*command, **options):
 
 @pytest.fixture(scope="module")
 def dist(tmp_path_factory):
+    """An sdist, and the wheel that pip makes of it, as it does to install one."""
     folder = tmp_path_factory.mktemp("dist")
-    call(sys.executable, "-m", "hatchling", "build", "-d", folder, cwd=ROOT / "bindings/python")
+    source = ROOT / "bindings/python"
+    call(sys.executable, "-m", "hatchling", "build", "-t", "sdist", "-d", folder, cwd=source)
+    call(*PIP, "wheel", "-q", "--no-deps", "-w", folder, *folder.glob("*.tar.gz"))
     return folder
 
 
@@ -39,12 +43,12 @@ def git_url(tmp_path):
     return f"git+{copy.as_uri()}#subdirectory=bindings/python"
 
 
-@pytest.mark.parametrize("source", ["*.whl", "*.tar.gz", "git"])
+@pytest.mark.parametrize("source", ["*.whl", "git"])
 def test_a_fresh_install_runs_the_examples(source, request, dist, tmp_path):
     requirement = request.getfixturevalue("git_url") if source == "git" else next(dist.glob(source))
     interpreter = tmp_path / "venv/bin/python"
     call(sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv")
-    call(sys.executable, "-m", "pip", "--python", interpreter, "install", "-q", requirement)
+    call(*PIP, "--python", interpreter, "install", "-q", requirement)
     for name in EXAMPLES:
         check_example(name, interpreter, cwd=tmp_path, env=CLEAN)
 

@@ -154,6 +154,16 @@ def test_a_cancelled_caller_still_gets_what_blocking_returns():
     assert future.result() is True
 
 
+def test_blocking_calls_reuse_threads_and_survive_endless_recursion():
+    class Deep:
+        def __repr__(self):
+            return repr([self.__class__()])
+
+    assert len({blocking(threading.current_thread) for _ in range(50)}) < 10
+    with pytest.raises(RecursionError):
+        blocking(repr, Deep())
+
+
 def test_blocking_code_may_use_tasks_and_start_processes():
     assert blocking(lambda: spawn(lambda: sleep(0.001) or 7).result()) == 7
     command = ["grep", "SigBlk", "/proc/self/status"]

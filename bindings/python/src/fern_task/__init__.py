@@ -5,6 +5,7 @@ Each call that waits has two forms: `name(...)` for a plain function or a thread
 """
 
 from . import _lifetime as _lifetime
+from ._blocking import blocking, blocking_async
 from ._channel import Channel, NativeChannel
 from ._errors import (
     Cancelled,
@@ -17,7 +18,7 @@ from ._errors import (
 from ._future import Future, all_tasks, current_task, spawn
 from ._library import READABLE, TIMED_OUT, WRITABLE
 from ._locks import Condition, Event, Lock, Semaphore
-from ._native import blocking, blocking_async, include_path, library_path, spawn_native
+from ._native import include_path, library_path, spawn_native
 from ._regions import Scope, Shield, Timeout, concurrent, shield, timeout
 from ._sockets import (
     Socket,

@@ -249,6 +249,9 @@ class Driver:
                 for future in futures:
                     future._watch(self.host.interrupt)
                     future.cancel()
+                for task in self.live_tasks():  # a cancelled one may now wait for less
+                    if task.cancelled:
+                        task.interrupt()
                 for future in futures:
                     while future._task is not None:
                         self.host.park()

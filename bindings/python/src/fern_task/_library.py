@@ -123,10 +123,8 @@ _handle, _token, _status, _pointer = c_int64, c_uint64, c_int32, c_void_p
 status_text = _declare("status_text", c_char_p, _status)
 
 spawn_with = _declare("spawn_with", _handle, _pointer, _pointer, _pointer)
-spawn_blocking = _declare("spawn_blocking", _handle, _pointer, _pointer)
 await_ = _declare("await", _status, _handle, _pointer, waits=True)
 is_alive = _declare("is_alive", c_bool, _handle)
-detach = _declare("detach", _status, _handle)
 cancel = _declare("cancel", _status, _handle)
 thrown_message = _declare("thrown_message", c_char_p)
 

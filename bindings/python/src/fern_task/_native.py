@@ -1,26 +1,18 @@
-"""Work that runs on the library's own stacks and threads: C functions, and blocking calls."""
+"""C functions as tasks, on the library's own stacks."""
 
-import _signal  # type: ignore[import-not-found]
-import contextvars
 import ctypes
-import functools
-import itertools
 import os
 import sys
-from collections.abc import Callable
 from ctypes import byref, c_int64, c_void_p
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 from . import _library as lib
 from ._channel import NativeChannel
-from ._driver import begin_wait, plain, this_driver
+from ._driver import begin_wait, this_driver
 from ._errors import NativeError
 from ._future import Future, spawn
 from ._regions import Scope
 from ._task import SUSPEND, Task
-
-T = TypeVar("T")
-P = ParamSpec("P")
 
 
 def _start(function: int, argument: Any, **options: Any) -> int:
@@ -28,20 +20,17 @@ def _start(function: int, argument: Any, **options: Any) -> int:
     return lib.checked(lib.spawn_with(function, argument, byref(settings)))
 
 
-async def _join(task: Task, handle: int, uses_our_memory: bool) -> int:
+async def _join(task: Task, handle: int) -> int:
     """Waits for a future of the library's, passes cancellation on to it, and consumes it."""
-    driver = task.driver
     try:
         while lib.is_alive(handle):
             if task.cancelled:
                 lib.cancel(handle)
-                if driver.stopping is not None and not uses_our_memory:
-                    raise lib.error_for(lib.CANCELLED)
-            task.claim(lib.reactor_register_future(driver.reactor, handle))
+            task.claim(lib.reactor_register_future(task.driver.reactor, handle))
             await SUSPEND
-    except BaseException:
+    except BaseException:  # in the host, so the task only waits, and ends once cancelled
         lib.cancel(handle)
-        lib.detach(handle)
+        lib.await_(handle, None)
         raise
     result = c_int64()
     status = lib.await_(handle, byref(result))
@@ -59,10 +48,8 @@ async def call_waiting(function: Any, argument: int | bytes) -> int:
     task = await begin_wait()
     copied = len(argument) + 1 if isinstance(argument, bytes) else 0
     handle = _start(lib.address_of(function), argument, flags=lib.STAY, arg_size=copied)
-    return await _join(task, handle, uses_our_memory=True)
+    return await _join(task, handle)
 
-
-# ---- Native tasks ----
 
 _dladdr = ctypes.PYFUNCTYPE(ctypes.c_int, c_void_p, c_void_p)(("dladdr", ctypes.CDLL(None)))
 
@@ -137,7 +124,7 @@ class _NativeFuture(Future[int]):
 
 
 async def _await_native(handle: int, kept_alive: object) -> int:
-    return await _join(this_driver().current, handle, uses_our_memory=True)
+    return await _join(this_driver().current, handle)
 
 
 def spawn_native(
@@ -178,61 +165,6 @@ def spawn_native(
 
 async def _nothing() -> None:
     pass
-
-
-# ---- Blocking calls ----
-
-_calls: dict[int, Callable[[], None]] = {}
-_call_keys = itertools.count(1)
-
-
-@ctypes.CFUNCTYPE(c_int64, c_void_p)  # type: ignore[untyped-decorator]
-def _on_helper_thread(key: int) -> int:
-    call = _calls.pop(key, None)
-    if call is not None:
-        call()
-    return 0
-
-
-# A helper thread may still be inside it while the interpreter is torn down.
-ctypes.pythonapi.Py_IncRef(ctypes.py_object(_on_helper_thread))
-
-
-async def blocking_async(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-    """Calls a function that blocks its thread on a helper thread, and parks only the caller.
-
-    A cancelled caller still waits for the call, and sees its cancellation at its next wait.
-    """
-    if not callable(function):
-        raise TypeError(f"blocking needs a function and its arguments, not {function!r}")
-    task = await begin_wait()
-    bound = functools.partial(contextvars.copy_context().run, function, *args, **kwargs)
-    unblocked = _signal.pthread_sigmask(_signal.SIG_BLOCK, ())
-    results: list[T] = []
-    errors: list[BaseException] = []
-
-    def call() -> None:
-        # Helper threads block signals, and a subprocess would inherit that.
-        blocked = _signal.pthread_sigmask(_signal.SIG_SETMASK, unblocked)
-        try:
-            results.append(bound())
-        except BaseException as error:
-            errors.append(error)
-        _signal.pthread_sigmask(_signal.SIG_SETMASK, blocked)
-
-    key = next(_call_keys)
-    _calls[key] = call
-    try:
-        handle = lib.checked(lib.spawn_blocking(lib.address_of(_on_helper_thread), key))
-        await _join(task, handle, uses_our_memory=False)
-    finally:
-        _calls.pop(key, None)
-    if errors:
-        raise errors.pop()
-    return results[0]
-
-
-blocking = plain(blocking_async)
 
 
 def library_path() -> str:
