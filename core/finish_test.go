@@ -14,6 +14,9 @@ func TestFinishAgainstAwaitAndWatchers(t *testing.T) {
 		ended := false
 		id := a.spawn(func(a *actor) { a.dawdle(); ended = true })
 		watch := func(a *actor) {
+			if a.do(a.c.IsAlive(id)) == 0 {
+				a.expect("whether it has ended", ended, true)
+			}
 			a.expect("a wait for the end", a.try(a.c.WaitDone(id)), status.OK, status.BadHandle)
 			a.expect("whether it has ended", ended, true)
 			a.expect("whether it is alive", a.do(a.c.IsAlive(id)), int64(0))

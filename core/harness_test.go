@@ -87,6 +87,7 @@ func (l *latch) wait() {
 	for l.word.Load() == 0 {
 		sys.SleepOn(&l.word, 0, 1e12)
 	}
+	sys.Rouse(&l.word) // the next that waits
 }
 
 // inhabit is a thread's whole life.

@@ -108,10 +108,16 @@ func (c *Carrier) joinSleepers() int64 {
 		c.endOffer(c)
 	}
 	pool.sleepers.add(c)
-	if pool.offerCount.Load() == 0 && pool.watcher.Load() == c {
-		pool.watcher.CompareAndSwap(c, nil)
+	// The watcher either naps or resigns: while it holds the role, a spawner wakes nobody.
+	if pool.offerCount.Load() == 0 {
+		if pool.watcher.Load() == c {
+			pool.watcher.CompareAndSwap(c, nil)
+		}
+		if pool.offerCount.Load() == 0 {
+			return forever
+		}
 	}
-	if pool.offerCount.Load() != 0 && (pool.watcher.Load() == c || pool.watcher.CompareAndSwap(nil, c)) {
+	if pool.watcher.Load() == c || pool.watcher.CompareAndSwap(nil, c) {
 		return sys.Now() + nap
 	}
 	return forever
@@ -239,11 +245,18 @@ func (c *Carrier) rescue() {
 			c.endOffer(victim)
 		case length == 0:
 		case !victim.is(pooled) && (age > overdueAge || age > ripeAge && !c.hasUnstarted()):
-			c.rob(victim, min(stealBatch, (length+1)/2), 0)
+			c.robWhileBusy(victim, min(stealBatch, (length+1)/2), 0)
 			return
 		case age > overdueAge && victim.idling.Load() == 0 && !c.hasUnstarted():
-			c.rob(victim, 1, placed)
+			c.robWhileBusy(victim, 1, placed)
 			return
 		}
+	}
+}
+
+// robWhileBusy offers what it takes: the carrier may go back to a task that then blocks its thread.
+func (c *Carrier) robWhileBusy(victim *Carrier, count uint32, mark taskState) {
+	if c.rob(victim, count, mark) && c.offered.Load() == 0 {
+		c.offer(c)
 	}
 }

@@ -28,6 +28,19 @@ func TestStealFromABlockedHost(t *testing.T) {
 	})
 }
 
+// Any carrier may end a quiet offer, at any point of the watcher's round.
+func TestStealAfterAnOfferHasEnded(t *testing.T) {
+	scenario(t, []int{2}, func(a *actor) {
+		a.await(a.spawn(func(*actor) {}))
+		for range 4 {
+			sys.SleepOn(&new(latch).word, 0, int64(chance(2*nap)))
+			a.c.endOffer(a.c)
+			sys.SleepOn(&new(latch).word, 0, 4*nap)
+			a.spawnAndBlock(func(*actor) {})
+		}
+	})
+}
+
 func TestStealAlongAChainOfBlockedCarriers(t *testing.T) {
 	scenario(t, []int{3}, func(a *actor) {
 		a.spawnAndBlock(func(a *actor) {
@@ -84,5 +97,31 @@ func TestStealAgainstAwaitInATree(t *testing.T) {
 		for _, n := range runs[1:] {
 			a.expect("a task's runs", n, 1)
 		}
+	})
+}
+
+func TestStealFromACarrierThatStoleAndThenBlocked(t *testing.T) {
+	scenario(t, []int{2}, func(a *actor) {
+		var peerStarted, peerMayEnd, thiefStarted, allRan latch
+		var left atomic.Int64
+		left.Store(2)
+		peer := a.spawn(func(*actor) { peerStarted.open(); peerMayEnd.wait() })
+		peerStarted.wait()
+		thief := a.spawn(func(a *actor) {
+			for thiefStarted.open(); left.Load() > 0 && a.c.fresh.length.Load() == 0; {
+				a.do(a.c.WaitEvent(0)) // a turn point that never waits
+			}
+			peerMayEnd.open()
+			allRan.wait()
+		})
+		thiefStarted.wait()
+		last := func(*actor) {
+			if left.Add(-1) == 0 {
+				allRan.open()
+			}
+		}
+		first, second := a.spawn(last), a.spawn(last)
+		allRan.wait()
+		a.await(peer, thief, first, second)
 	})
 }

@@ -17,10 +17,10 @@ lint: lint-explore
 test-ops:
 	$(GO) test ./capi
 
-# A run under the detector costs ten times as much.
+# A run under the detector costs twenty times as much.
 test-explore:
 	$(GO) test $(EXPLORE) -explore.percent=$(EXPLORE_PERCENT)
-	$(GO) test -race $(EXPLORE) -explore.percent=$$(($(EXPLORE_PERCENT) / 10))
+	$(GO) test -race $(EXPLORE) -explore.percent=$$(($(EXPLORE_PERCENT) / 20))
 
 test-planted:
 	$(GO) test -tags explore -count=1 ./tests/planted

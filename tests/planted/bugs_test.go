@@ -45,6 +45,9 @@ var bugs = []bug{
 	{"an offer ends over a fresh task", "core/steal.go", "endOffer", "holder.fresh.head == nil", always, "TestStealFromABlockedHost/1carriers"},
 	{"a watcher does not hand on its role", "core/steal.go", "stopWatching", "summonWatcher()", skipped, "TestStealUntilEveryCarrierHasATask/3carriers"},
 	{"a task placed on a busy carrier is not offered", "core/placement.go", "move", "c.offer(to)", skipped, "TestStealUntilEveryCarrierHasATask/3carriers"},
+	{"a busy thief keeps its task to itself", "core/steal.go", "robWhileBusy", "c.offer(c)", skipped, "TestStealFromACarrierThatStoleAndThenBlocked"},
+	{"the watcher sleeps without resigning", "core/steal.go", "joinSleepers", "return sys.Now() + nap",
+		"if BUG && pool.offerCount.Load() == 0 { return forever }; $", "TestStealAfterAnOfferHasEnded"},
 	{"a task is locked at its old home", "core/task.go", "lockHome", "t.home.Load() == home", always, "TestStealAgainstAwaitInATree/3carriers"},
 
 	{"a finish overlooks its watchers", "core/finish.go", "Exit", "t.state != joined", never, "TestFinishAgainstAwaitAndWatchers/0carriers"},
