@@ -7,7 +7,7 @@ fn many_senders_and_receivers_share_every_item() {
         let (sender, receiver) = sync_channel(capacity);
         for _ in 0..4 {
             let sender = sender.clone();
-            spawn(move || (0..500u64).try_for_each(|n| sender.send((n.to_string(), [n; 600]))).unwrap());
+            spawn(move || (0..500u64).for_each(|n| sender.send((n.to_string(), [n; 600])).unwrap()));
         }
         drop(sender);
         let sums = [(); 3].map(|()| {

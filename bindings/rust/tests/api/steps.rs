@@ -8,7 +8,10 @@ use std::task::Poll;
 
 fn countdown(reactor: &Reactor, waits: u32, held: Counted) -> Step<'_, ()> {
     match waits {
-        0 => Step::Done(()),
+        0 => {
+            drop(held);
+            Step::Done(())
+        }
         _ => Step::wait(reactor.register(waits - 1), |left| countdown(reactor, left.unwrap() as u32, held)),
     }
 }
