@@ -17,7 +17,7 @@ GATE_LDFLAGS := -E=ferntask/capi/boot.start
 CHECKER := $(OUT)/obj/checker
 ifeq ($(ARCH),amd64)
 PROFILE = $(OUT)/obj/hot.$(call checksum,cat core/hot.txt).profile
-CORE_GCFLAGS = -gcflags='ferntask/core=$(GO_GCFLAGS) -pgoprofile=$(abspath $(PROFILE)) -d=pgoinlinecdfthreshold=100'
+CORE_GCFLAGS = -gcflags='ferntask/core=$(GO_GCFLAGS) "-pgoprofile=$(abspath $(PROFILE))" -d=pgoinlinecdfthreshold=100'
 endif
 OR_ADVISE = || { echo 'If $(GO_VERSION) cannot build the direct gate, use make GATE=cgo.' >&2; exit 1; }
 endif
