@@ -29,7 +29,7 @@ struct glue {
   void *thunk, *clock_gettime, *calloc, *free, *getenv, *relax, *prefetch, *status_text, *start_thread, *join_thread,
       *watch_stacks, *describe_code;
   uintptr_t page_size;
-  void *getaddrinfo, *freeaddrinfo, *sigaction, *inet_pton, *inet_ntop, *look_up, *malloc_trim;
+  void *getaddrinfo, *freeaddrinfo, *sigaction, *inet_pton, *inet_ntop, *look_up, *trim_heap;
   void *unwind_saved, *halt_thread, *release_threads, *describe_frame;
 };
 

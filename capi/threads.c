@@ -74,6 +74,16 @@ static void prefetch(const char *address, size_t lines) {
 
 static void join_thread(pthread_t thread) { pthread_join(thread, NULL); }
 
+static void trim_heap(void) {
+  if (!malloc_trim) return;
+  int saved_errno = errno;
+  /* malloc_trim leaves the top of a thread's own heap, which goes only when a block this large is freed. */
+  void *volatile large = malloc(64 << 10);
+  free(large);
+  malloc_trim(0);
+  errno = saved_errno;
+}
+
 static void initialise(void) {
   for (int op = 0; gate_ops && op < OP_COUNT; op++) gate_code[op] = *gate_ops[op].function;
   exit_key_error = pthread_key_create(&exit_key, leave);
@@ -97,7 +107,7 @@ static void initialise(void) {
       .inet_pton = inet_pton,
       .inet_ntop = inet_ntop,
       .look_up = look_up,
-      .malloc_trim = malloc_trim,
+      .trim_heap = trim_heap,
       .unwind_saved = unwind_saved,
       .halt_thread = halt_thread,
       .release_threads = release_threads,

@@ -17,13 +17,15 @@ const (
 	periodsPerBusyTrim = 16
 	// The heap is the program's too, and is trimmed only after a burst of this many tasks.
 	recordsPerHeapTrim = 1 << 17
+	stacksPerHeapTrim  = 1 << 14
 )
 
 type tidying struct {
-	due      int64  // 0 while there is nothing to do
-	surplus  int    // stacks still to destroy
-	activity uint64 // as of the last period's end
-	periods  uint32
+	due       int64  // 0 while there is nothing to do
+	surplus   int    // stacks still to destroy
+	activity  uint64 // as of the last period's end
+	periods   uint32
+	destroyed int // stacks, since the heap was trimmed
 }
 
 // spareRecords is set while the task table may have chunks to trim.
@@ -73,6 +75,11 @@ func (c *Carrier) tidyWhileIdle() int64 {
 			t.surplus = 0
 		}
 		c.destroyStacks(n)
+		// Their tasks' blocks lie in this thread's part of the heap.
+		if t.destroyed += n; t.surplus == 0 && t.destroyed >= stacksPerHeapTrim {
+			t.destroyed = 0
+			sys.TrimHeap()
+		}
 		return now
 	}
 	if t.due == 0 {

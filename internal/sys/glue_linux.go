@@ -24,8 +24,8 @@ func WatchStacks() status.Code { return status.Code(CallC(C.WatchStacks, 0, 0, 0
 
 // TrimHeap has the C allocator give its free pages back to the OS.
 func TrimHeap() {
-	if C.MallocTrim != 0 {
-		CallC(C.MallocTrim, 0, 0, 0, 0)
+	if C.TrimHeap != 0 {
+		CallC(C.TrimHeap, 0, 0, 0, 0)
 	}
 }
 

@@ -25,7 +25,7 @@ type Glue struct {
 	InetPton     uintptr
 	InetNtop     uintptr
 	LookUp       uintptr // the body of a lookup's job
-	MallocTrim   uintptr // may be 0
+	TrimHeap     uintptr
 
 	UnwindSaved, HaltThread, ReleaseThreads, DescribeFrame uintptr
 }
