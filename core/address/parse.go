@@ -61,7 +61,7 @@ func Parse(text string, a *sys.Address) (Form, Name) {
 	}
 	port, isNumber := number(name.Service)
 	switch {
-	case form == Invalid || isNumber && port > 65535:
+	case form == Invalid || isNumber && port > 65535 || form == Named && len(name.Service) > maxService:
 		return Invalid, name
 	case isNumber:
 		binary.BigEndian.PutUint16(a.Body[:], uint16(port))

@@ -21,7 +21,8 @@ import (
 var seeds = []string{
 	"127.0.0.1:80", "localhost:http", ":8080", ":0", "[::1]:65535", "[::ffff:127.0.0.1]:1", "[fe80::1%2]:80",
 	"[fe80::1%lo]:80", "[1:2:3:4:5:6:7:8%4294967295]:00080", "unix:/run/a b", "unix:@abstract", "127.0.0.1:65536",
-	"unix:" + strings.Repeat("p", 108), strings.Repeat("h", 255) + ":" + strings.Repeat("s", 63), "[]:1", "::1:80", "",
+	"unix:" + strings.Repeat("p", 108), strings.Repeat("h", 255) + ":" + strings.Repeat("s", 63), "[]:1",
+	"localhost:" + strings.Repeat("0", 63) + "80", "::1:80", "",
 }
 
 func init() {
