@@ -14,6 +14,9 @@ import (
 //   - The lock of its home guards it. home changes only while the task is unstarted, under the old
 //     home's lock.
 //   - An unstarted task that is not queued is in the hands of one thread, which is moving or starting it.
+//   - Its spawner writes it unlocked until Open, and its last user from Close on: others only lock it
+//     and find the id gone. Once it has started, only its own thread writes fn, word, member and extra,
+//     so that thread reads them unlocked.
 //   - Pointers in the second line are nil while the record is closed.
 type Task struct {
 	handle.Slot

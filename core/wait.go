@@ -175,6 +175,7 @@ func (c *Carrier) send(w *Waiter) {
 		c.lastWoken = w
 		return
 	}
+	// The swap that succeeds orders the result, the items and w.next before the home's drainInbox.
 	for w.next = nil; !home.inbox.CompareAndSwap(w.next, w); {
 		w.next = home.inbox.Load()
 	}
@@ -229,7 +230,7 @@ func (c *Carrier) drainInbox() {
 // unlink takes a waiter of this thread out of its queue. False means that it was no longer there:
 // it has lost its choice, or it has its result and is delivered, or about to be.
 func (c *Carrier) unlink(w *Waiter) bool {
-	guard := w.guard
+	guard := w.guard // only this thread links w, and so writes this and w.task
 	if guard != nil {
 		c.acquire(guard)
 	} else if home := c.lockHome(w.task); home != nil {
