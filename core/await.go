@@ -113,6 +113,14 @@ func (c *Carrier) adopt(t *Task, home *Carrier) *Carrier {
 
 func cancelAwaited(c *Carrier, f *Fiber, _ status.Code) { c.cancelTask(f.waiter.task.ID()) }
 
+// endAwait leaves the future alone if the await has failed.
+func endAwait(c *Carrier, f *Fiber) *Fiber {
+	if f.Result == int64(status.Deadlock) {
+		return f
+	}
+	return collectAwaited(c, f)
+}
+
 func collectAwaited(c *Carrier, f *Fiber) *Fiber {
 	t := f.waiter.task
 	c.consume(t)

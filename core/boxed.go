@@ -146,16 +146,16 @@ func (c *Carrier) NextBoxed(box *BoxedStep) *Fiber {
 		}
 		b.leftInRound = r.Queued() - 1
 	}
-	woken := [1]reactor.Woken{{Claimant: box.Step}}
+	woken := [1]reactor.Woken{{Step: box.Step}}
 	if r.Take(woken[:]) == 0 {
 		b.leftInRound = 0
-	} else if step := int(woken[0].Claimant); step < len(b.waits) {
+	} else if step := int(woken[0].Step); step < len(b.waits) {
 		wait := b.waits[step]
 		if b.waits[step].box = nil; wait.box != nil && !(wait.receiving && woken[0].Value == int64(status.OK)) {
 			wait.box.Value = woken[0].Value
 		}
 	}
-	f := c.reply(woken[0].Claimant)
+	f := c.reply(woken[0].Step)
 	if newRound && c.hasWork() {
 		return c.giveWay(f)
 	}

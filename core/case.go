@@ -28,8 +28,8 @@ const (
 )
 
 const (
-	Readable = 1
-	Writable = 2
+	Readable = reactor.Readable
+	Writable = reactor.Writable
 )
 
 // A manner is what attempt does about a case.
@@ -104,7 +104,7 @@ func (c *Carrier) attemptAny(k *Case, w *caseWaiter, how manner) (result int64, 
 func (c *Carrier) attemptFD(k *Case, w *caseWaiter, how manner) int32 {
 	fd := int32(k.Handle)
 	switch {
-	case !validEvents(k.Events):
+	case !reactor.ValidEvents(k.Events):
 		return int32(status.Invalid)
 	case fd < 0 || handle.ID(fd) != k.Handle:
 		return int32(status.BadFD)

@@ -290,12 +290,9 @@ func (c *Carrier) lockLink(l *link, next uint64) (guard *lock.Lock, w *Waiter) {
 
 // waiterOf gives a fiber's own waiter, if it is in the queue and unhindered.
 func (q *waitQueue) waiterOf(who uint64) *Waiter {
-	for w := q.head; w != nil; {
+	for w := q.head; w != nil; w = q.behind(w) {
 		if f := w.fiber; f != nil && w.choice == nil && f.identity() == who && f.unhindered() {
 			return w
-		}
-		if w = w.next; w == q.head {
-			break
 		}
 	}
 	return nil
@@ -382,14 +379,6 @@ func (c *Carrier) failLink(l *link, next uint64) {
 		c.complete(w, int64(status.Deadlock))
 	}
 	c.release(guard)
-}
-
-// endAwait leaves the future alone if the await has failed.
-func endAwait(c *Carrier, f *Fiber) *Fiber {
-	if f.Result == int64(status.Deadlock) {
-		return f
-	}
-	return collectAwaited(c, f)
 }
 
 func (c *Carrier) reportCycle(cycle []link, victim int) {

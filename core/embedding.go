@@ -34,7 +34,7 @@ func (c *Carrier) LeaveLoop() *Fiber {
 
 // owesRound reports that steps have woken in a batch that the host drives. Any call may wake one.
 func (c *Carrier) owesRound() bool {
-	for r := c.stepping.reactors; r != nil; r = r.next {
+	for r := c.stepping.reactors.First(); r != nil; r = r.place.Next() {
 		if r.Driving() && r.driver == c.hostIdentity && r.HasCompletions() {
 			return true
 		}

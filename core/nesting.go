@@ -4,6 +4,7 @@ import (
 	"ferntask/internal/atomics"
 	"ferntask/internal/status"
 	"ferntask/internal/sys"
+	"ferntask/reactor"
 )
 
 const MaxNesting = 1 << 20
@@ -69,7 +70,7 @@ func (c *Carrier) PushDeadline(when int64) *Fiber {
 }
 
 func (c *Carrier) PushTimeout(duration int64) *Fiber {
-	return c.PushDeadline(after(sys.Now(), duration))
+	return c.PushDeadline(reactor.After(sys.Now(), duration))
 }
 
 func (c *Carrier) PopDeadline() *Fiber { return c.fail(c.popFrame(c.Current, deadlineFrame)) }

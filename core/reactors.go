@@ -6,6 +6,7 @@ import (
 	"ferntask/core/steps"
 	"ferntask/internal/atomics"
 	"ferntask/internal/handle"
+	"ferntask/internal/list"
 	"ferntask/internal/mem"
 	"ferntask/internal/status"
 	"ferntask/reactor"
@@ -29,13 +30,13 @@ type ownedReactor struct {
 	values    *int64
 	capacity  uint64
 
-	next, prev *ownedReactor // of the same owner
-	remotes    remotes
+	place   list.Link[ownedReactor] // among those of the same owner
+	remotes remotes
 }
 
 // stepping is what a carrier keeps for its reactors.
 type stepping struct {
-	reactors *ownedReactor
+	reactors list.List[ownedReactor]
 	spares   mem.Spares[tokenWait]
 	boxed    handle.ID // the reactor that fern_batch_next last served
 }
@@ -47,10 +48,7 @@ func (c *Carrier) NewReactor() *Fiber {
 	}
 	r.Driver, r.parked, r.remotes, r.boxes = steps.Driver{}, nil, remotes{}, boxes{}
 	r.Init(&c.loop)
-	if r.prev, r.next = nil, c.stepping.reactors; r.next != nil {
-		r.next.prev = r
-	}
-	c.stepping.reactors = r
+	c.stepping.reactors.Push(r, &r.place)
 	r.owner.Publish(c)
 	return c.open(&r.object)
 }
@@ -129,14 +127,7 @@ func (c *Carrier) FreeReactor(id handle.ID) *Fiber {
 
 func (c *Carrier) freeReactor(r *ownedReactor) {
 	r.Driver.Close()
-	if r.next != nil {
-		r.next.prev = r.prev
-	}
-	if r.prev != nil {
-		r.prev.next = r.next
-	} else {
-		c.stepping.reactors = r.next
-	}
+	r.place.Remove()
 	c.retireReactor(r)
 }
 
@@ -152,8 +143,8 @@ func (c *Carrier) retireReactor(r *ownedReactor) {
 
 // freeReactors frees those that a thread leaves behind.
 func (c *Carrier) freeReactors() {
-	for c.stepping.reactors != nil {
-		c.freeReactor(c.stepping.reactors)
+	for c.stepping.reactors.First() != nil {
+		c.freeReactor(c.stepping.reactors.First())
 	}
 	// Waits that had ended elsewhere are freed as they come home.
 	if c.inbox.Load() != nil {

@@ -58,13 +58,10 @@ func (s *remotes) find(token int) *Waiter {
 	if len(s.buckets) == 0 {
 		return nil
 	}
-	head := s.bucket(token).head
-	for w := head; w != nil; {
+	q := s.bucket(token)
+	for w := q.head; w != nil; w = q.behind(w) {
 		if w.count == token {
 			return w
-		}
-		if w = w.next; w == head {
-			break
 		}
 	}
 	return nil

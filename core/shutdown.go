@@ -3,6 +3,7 @@ package core
 import (
 	"ferntask/internal/status"
 	"ferntask/internal/sys"
+	"ferntask/reactor"
 )
 
 // A shutdown looks at the count of tasks at these intervals, so that ending one costs nothing extra.
@@ -32,7 +33,7 @@ func (c *Carrier) Shutdown(timeout int64) *Fiber {
 	c.pace.poolWasRunning = before == poolRunning
 	c.cancelEveryTask()
 	// The first look comes after a turn, so that even a timeout of 0 lets this thread's tasks end.
-	f.saved = [2]int64{after(sys.Now(), timeout), firstShutdownLook}
+	f.saved = [2]int64{reactor.After(sys.Now(), timeout), firstShutdownLook}
 	c.admit = c.fresh.length.Load() + c.bound.length.Load()
 	c.readNews()
 	f.then = goOnShuttingDown

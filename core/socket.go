@@ -14,6 +14,7 @@ import (
 	"ferntask/core/address"
 	"ferntask/internal/atomics"
 	"ferntask/internal/handle"
+	"ferntask/internal/list"
 	"ferntask/internal/status"
 	"ferntask/internal/sys"
 	"ferntask/reactor"
@@ -61,7 +62,7 @@ func kindOf(family uint16, style int32) socketKind {
 
 // carrierIO is a carrier's part in input and output. It is its thread's alone.
 type carrierIO struct {
-	registrations *registration
+	registrations list.List[registration]
 	beacon        reactor.Beacon
 	address       sys.Address
 	text          [address.TextSize]byte
@@ -169,15 +170,13 @@ func (c *Carrier) SocketFD(id handle.ID) *Fiber {
 	return c.reply(int64(fd))
 }
 
-func validEvents(events uint32) bool { return events != 0 && events&^(Readable|Writable) == 0 }
-
 func (c *Carrier) ShutDownSocket(id handle.ID, directions uint32) *Fiber {
 	s, _ := c.pin(id)
 	if s == nil {
 		return c.fail(id.Failure())
 	}
 	code := status.Invalid
-	if validEvents(directions) {
+	if reactor.ValidEvents(directions) {
 		if directions&Readable != 0 && s.kind.keepsBoundaries() {
 			s.readsNoMore.Store(1)
 		}
@@ -212,7 +211,7 @@ func (c *Carrier) SocketAddress(id handle.ID, text *byte, ofPeer bool) *Fiber {
 // leaveIO runs when the carrier's thread has left.
 func (c *Carrier) leaveIO() {
 	c.io.beacon.Close()
-	for r := c.io.registrations; r != nil; r = c.io.registrations {
+	for r := c.io.registrations.First(); r != nil; r = c.io.registrations.First() {
 		s := r.socket
 		c.acquire(&s.lock)
 		if r.link.queue != nil {

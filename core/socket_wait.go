@@ -9,6 +9,7 @@ package core
 
 import (
 	"ferntask/internal/handle"
+	"ferntask/internal/list"
 	"ferntask/internal/mem"
 	"ferntask/internal/status"
 	"ferntask/internal/sys"
@@ -21,25 +22,22 @@ type registration struct {
 	link    Waiter                         // first, for registrationAt
 	waiters [Readable | Writable]waitQueue // by the events that they want, less one
 
-	socket     *socket
-	next, prev *registration
-	absent     uint32 // events found absent, and not reported since
-	doubtful   bool   // a short read no longer proves anything
-	resting    uint32 // events that the timer will report, since the poller cannot tell
-	timer      reactor.Timer
-	interest   reactor.Subscription
+	socket   *socket
+	place    list.Link[registration] // among its carrier's
+	absent   uint32                  // events found absent, and not reported since
+	doubtful bool                    // a short read no longer proves anything
+	resting  uint32                  // events that the timer will report, since the poller cannot tell
+	timer    reactor.Timer
+	interest reactor.Subscription
 }
 
 func registrationAt(link *Waiter) *registration { return mem.Outer[registration](link, 0) }
 
 // registrationOf is called with the socket's lock.
 func (s *socket) registrationOf(c *Carrier) *registration {
-	for w := s.registrations.head; w != nil; {
+	for w := s.registrations.head; w != nil; w = s.registrations.behind(w) {
 		if w.home == c {
 			return registrationAt(w)
-		}
-		if w = w.next; w == s.registrations.head {
-			break
 		}
 	}
 	return nil
@@ -61,10 +59,7 @@ func (c *Carrier) register(s *socket, id handle.ID) (*registration, status.Code)
 	}
 	s.registrations.add(&r.link, &s.lock)
 	c.release(&s.lock)
-	if r.next = c.io.registrations; r.next != nil {
-		r.next.prev = r
-	}
-	c.io.registrations = r
+	c.io.registrations.Push(r, &r.place)
 	return r, status.OK
 }
 
@@ -90,14 +85,7 @@ func (c *Carrier) dismiss(r *registration) {
 func (r *registration) woken(c *Carrier, link *Waiter) {
 	r.interest.Unsubscribe(link.result == stillOpen)
 	c.loop.Disarm(&r.timer)
-	if r.next != nil {
-		r.next.prev = r.prev
-	}
-	if r.prev != nil {
-		r.prev.next = r.next
-	} else {
-		c.io.registrations = r.next
-	}
+	r.place.Remove()
 	mem.Free(r)
 }
 
@@ -161,7 +149,7 @@ func (c *Carrier) attemptSocket(k *Case, w *Waiter, how manner) (int64, bool) {
 		return int64(k.Handle.Failure()), true
 	}
 	result := int32(status.Invalid)
-	if validEvents(k.Events) {
+	if reactor.ValidEvents(k.Events) {
 		result = s.probe(r, k.Events, how)
 	}
 	if result == 0 && how != onlyTry && r == nil {
@@ -191,27 +179,4 @@ func (s *socket) probe(r *registration, events uint32, how manner) int32 {
 		r.absent |= events
 	}
 	return ready
-}
-
-// WaitFD remembers nothing between calls: the descriptor is someone else's.
-func (c *Carrier) WaitFD(fd int32, events uint32) *Fiber {
-	f := c.Current
-	if code := f.interruption(); code != status.OK {
-		return c.refuse(f, code)
-	}
-	f.foreign.Target = (*foreignWait)(f)
-	if result := c.loop.Watch(&f.foreign, fd, events); result != 0 {
-		return c.proceed(f, int64(result))
-	}
-	c.park(f, awaitingDescriptor, leaveWatch)
-	return c.next()
-}
-
-type foreignWait Fiber
-
-func (w *foreignWait) Ready(result int32) { (*Fiber)(w).home().resume((*Fiber)(w), int64(result)) }
-
-func leaveWatch(c *Carrier, f *Fiber, code status.Code) {
-	c.loop.Unwatch(&f.foreign)
-	c.resume(f, int64(code))
 }

@@ -142,7 +142,7 @@ func (c *Carrier) RegisterChannel(id, channel handle.ID, events uint32) *Fiber {
 }
 
 func (t *tokenWait) observe(c *Carrier, channel handle.ID, events uint32) int64 {
-	if !validEvents(events) {
+	if !reactor.ValidEvents(events) {
 		return int64(status.Invalid)
 	}
 	writer := &t.waiter.Waiter

@@ -104,14 +104,19 @@ func (q *waitQueue) remove(w *Waiter) {
 	}
 }
 
+// behind gives the next younger waiter, or nil.
+func (q *waitQueue) behind(w *Waiter) *Waiter {
+	if w.next == q.head {
+		return nil
+	}
+	return w.next
+}
+
 // hasOther reports whether someone other than this choice could be served.
 func (q *waitQueue) hasOther(mine *choice) bool {
-	for w := q.head; w != nil; {
+	for w := q.head; w != nil; w = q.behind(w) {
 		if w.choice == nil || w.choice != mine && w.choice.winner.Load() == nil {
 			return true
-		}
-		if w = w.next; w == q.head {
-			break
 		}
 	}
 	return false
@@ -336,48 +341,6 @@ func (f *Fiber) hindrance() status.Code {
 		return status.TimedOut
 	}
 	return status.OK
-}
-
-// A fiberTimer ends a sleep, or a wait that has reached its deadline.
-type fiberTimer Fiber
-
-func (t *fiberTimer) Expired() {
-	f := (*Fiber)(t)
-	code := status.TimedOut
-	if f.cancelled.Load() != 0 {
-		code = status.Cancelled
-	} else if f.reason == sleeping && f.saved[0] < f.deadline {
-		code = status.OK
-	}
-	if f.onInterrupt != nil {
-		f.onInterrupt(f.home(), f, code)
-	} else {
-		f.home().resume(f, int64(status.OK))
-	}
-}
-
-// after gives a point on the clock, without overflow.
-func after(now, duration int64) int64 {
-	if duration > forever-now {
-		return forever
-	}
-	return now + max(duration, 0)
-}
-
-func (c *Carrier) Sleep(duration int64) *Fiber {
-	if duration <= 0 {
-		return c.Yield()
-	}
-	f := c.Current
-	if code := f.interruption(); code != status.OK {
-		return c.refuse(f, code)
-	}
-	f.saved[0] = after(sys.Now(), duration)
-	if when := min(f.saved[0], f.deadline); when != forever {
-		c.loop.Arm(f.timer, when)
-	}
-	c.park(f, sleeping, endWait)
-	return c.next()
 }
 
 // Interrupted first lets the thread's parked fibers see their deadlines and pokes. One of them may be

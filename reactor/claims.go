@@ -10,8 +10,8 @@ import (
 // A driver claims tokens for its steps, which it numbers, and takes only claimed completions.
 // Every claim has a slot: one on a token that cannot be claimed gets a stand-in.
 
-// A Woken is a claimant and its token's value. It is laid out as fern_woken.
-type Woken struct{ Claimant, Value int64 }
+// A Woken is a claimant, which is a step, and its token's value. It is laid out as fern_woken.
+type Woken struct{ Step, Value int64 }
 
 // Claims counts the claims, and those of them that can never complete.
 func (r *Reactor) Claims() (all, hopeless int) { return r.claimed, r.dead }
@@ -74,21 +74,21 @@ func (r *Reactor) ClaimValue(claimant uint32, value int64) (ref Ref, ok bool) {
 	return ref, true
 }
 
-// A Request is laid out as fern_order.
-type Request struct{ Kind, Step, Argument int64 }
+// An Order is laid out as fern_order.
+type Order struct{ Kind, Step, Argument int64 }
 
-// ClaimValues is ClaimValue for the leading requests of one kind, with the claimants' last claims in
+// ClaimValues is ClaimValue for the leading orders of one kind, with the claimants' last claims in
 // refs. It stops at one that is not plain, or at once if the queue is empty, and gives how many it did.
 //
 //go:nosplit
-func (r *Reactor) ClaimValues(requests []Request, kind int64, refs []Ref) int {
+func (r *Reactor) ClaimValues(orders []Order, kind int64, refs []Ref) int {
 	slots, token, tail, n := r.slots, r.last, r.queue.tail, 0
 	if len(slots) == 0 || r.queue.count == 0 {
 		return 0
 	}
 	mask := len(slots) - 1
-	for requests = requests[:min(len(requests), r.room)]; n < len(requests); n++ {
-		q, s := &requests[n], &slots[int(token+1)&mask]
+	for orders = orders[:min(len(orders), r.room)]; n < len(orders); n++ {
+		q, s := &orders[n], &slots[int(token+1)&mask]
 		if q.Kind != kind || uint64(q.Step) >= uint64(len(refs)) || s.tag != vacant || slots[int(refs[q.Step])&mask].claimant == uint32(q.Step+1) {
 			break
 		}

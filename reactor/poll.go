@@ -128,3 +128,5 @@ func fromPoll(events uint32) uint32 {
 	}
 	return events&sys.PollIn*Readable | events&sys.PollOut/sys.PollOut*Writable
 }
+
+func (*pollPoller) subscribe(int32, uint32, uint64, bool) status.Code { return unsupported }

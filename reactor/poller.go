@@ -8,6 +8,9 @@ const (
 	Writable = 2
 )
 
+// ValidEvents reports one of the two, or both.
+func ValidEvents(events uint32) bool { return events != 0 && events&^(Readable|Writable) == 0 }
+
 // A poller is the OS's way to wait for descriptors. It knows a descriptor by its number and by the
 // file that the number named when it was added.
 type poller interface {

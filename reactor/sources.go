@@ -1,8 +1,6 @@
 package reactor
 
 import (
-	"math"
-
 	"ferntask/internal/mem"
 	"ferntask/internal/status"
 )
@@ -45,9 +43,6 @@ func (s *Source) Complete(value int64) {
 	r.loop.Disarm(&r.records.at(slot.record()).timer)
 	r.complete(slot, value)
 }
-
-// After gives the point on the clock that is duration past now.
-func After(now, duration int64) int64 { return now + min(max(duration, 0), math.MaxInt64-now) }
 
 // RegisterTimer gives a token that delivers value at when, or 0 without memory.
 func (r *Reactor) RegisterTimer(when, value int64) Token {

@@ -187,5 +187,3 @@ func (l *Loop) demoteAll() {
 		}
 	}
 }
-
-func (*pollPoller) subscribe(int32, uint32, uint64, bool) status.Code { return unsupported }

@@ -222,3 +222,6 @@ func merge(first, second *Timer, end **Timer) **Timer {
 	}
 	return end
 }
+
+// After gives the point on the clock that is duration past now.
+func After(now, duration int64) int64 { return now + min(max(duration, 0), math.MaxInt64-now) }

@@ -57,7 +57,7 @@ const (
 
 // Watch gives 0 if w now waits for events on fd, the events if it is always ready, or a status.
 func (l *Loop) Watch(w *Watch, fd int32, events uint32) int32 {
-	if events == 0 || events&^(Readable|Writable) != 0 {
+	if !ValidEvents(events) {
 		return int32(status.Invalid)
 	}
 	if fd < 0 {

@@ -3,6 +3,7 @@ package stacks
 import (
 	"math/bits"
 
+	"ferntask/internal/list"
 	"ferntask/internal/lock"
 	"ferntask/internal/mem"
 	"ferntask/internal/status"
@@ -32,12 +33,12 @@ func (c Class) stride() uintptr { return GuardSize + max(c.Size(), GuardSize) }
 //
 // All of it is guarded by lock.Depots. An arena is on its class's list while it has a free slot.
 type arena struct {
-	next, prev *arena
-	base       uintptr
-	class      Class
-	slots      uint8
-	free       uint64
-	guarded    uint64 // which of the free slots have their guard already
+	place   list.Link[arena]
+	base    uintptr
+	class   Class
+	slots   uint8
+	free    uint64
+	guarded uint64 // which of the free slots have their guard already
 }
 
 const (
@@ -45,7 +46,7 @@ const (
 	arenaSize     = 128 << 20
 )
 
-var arenas [classCount]*arena
+var arenas [classCount]list.List[arena]
 
 // A slot is one guarded stack's address space.
 type slot struct {
@@ -57,7 +58,7 @@ func (s slot) guard() uintptr { return s.arena.base + uintptr(s.index)*s.arena.c
 
 func reserve(class Class) (slot, status.Code) {
 	lock.Depots.Acquire()
-	a := arenas[class]
+	a := arenas[class].First()
 	if a == nil {
 		lock.Depots.Release()
 		if a = mapArena(class); a == nil {
@@ -70,7 +71,7 @@ func reserve(class Class) (slot, status.Code) {
 	s := slot{a, uint8(bits.Len64(a.free) - 1)}
 	guarded := a.guarded>>s.index&1 != 0
 	if a.free &^= 1 << s.index; a.free == 0 {
-		a.unlink()
+		a.place.Remove()
 	}
 	lock.Depots.Release()
 
@@ -115,7 +116,7 @@ func (s slot) release(guarded bool) {
 	}
 	unused := a.free == a.all()
 	if unused {
-		a.unlink()
+		a.place.Remove()
 	}
 	lock.Depots.Release()
 	if unused {
@@ -136,21 +137,4 @@ func (a *arena) unmap() {
 
 func (a *arena) all() uint64 { return ^uint64(0) >> (64 - a.slots) }
 
-func (a *arena) link() {
-	a.next, a.prev = arenas[a.class], nil
-	if a.next != nil {
-		a.next.prev = a
-	}
-	arenas[a.class] = a
-}
-
-func (a *arena) unlink() {
-	if a.next != nil {
-		a.next.prev = a.prev
-	}
-	if a.prev != nil {
-		a.prev.next = a.next
-	} else {
-		arenas[a.class] = a.next
-	}
-}
+func (a *arena) link() { arenas[a.class].Push(a, &a.place) }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"ferntask/internal/list"
 	"ferntask/internal/mem"
 	"ferntask/internal/status"
 	"ferntask/internal/sys"
@@ -61,7 +62,7 @@ func TestStacksAreGuardedApartAndAllGivenBack(t *testing.T) {
 				held = slices.Delete(held, i, i+1)
 			}
 		}
-		if arenas != [classCount]*arena{} {
+		if arenas != [classCount]list.List[arena]{} {
 			t.Error("an empty arena is still mapped")
 		}
 	}

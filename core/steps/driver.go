@@ -10,8 +10,7 @@ import (
 	"ferntask/reactor"
 )
 
-// An Order is laid out as fern_order.
-type Order = reactor.Request
+type Order = reactor.Order
 
 // The kinds of Order.
 const (

@@ -235,7 +235,7 @@ func (m *model) collect() {
 		m.Fatalf("Collect gave %d, want %d", got, want)
 	}
 	for i, w := range round {
-		if woken[i] != (reactor.Woken{Claimant: w.step, Value: w.value}) {
+		if woken[i] != (reactor.Woken{Step: w.step, Value: w.value}) {
 			m.Fatalf("woke %+v, want %+v", woken[i], *w)
 		}
 		m.remove(w, true)

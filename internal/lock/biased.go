@@ -126,7 +126,7 @@ func (l *Lock) AcquireSlow(h *Holder) {
 	h.wanted = l
 	for b := (Backoff{}); ; b.Wait() {
 		h.section.Publish(spinning)
-		h.acknowledge()
+		h.Acknowledge()
 		// The swap is also the fence between announcing the section and looking at frozen.
 		if l.word.Load() == 0 && l.word.Swap(1) == 0 {
 			if frozen.Load() == 0 {
@@ -155,15 +155,12 @@ func (l *Lock) AcquireSlow(h *Holder) {
 	}
 }
 
-// acknowledge tells revokers that the holder has seen its stamp end. It is in no biased section.
-func (h *Holder) acknowledge() {
+// Acknowledge tells revokers that the holder has seen its stamp end. It is in no biased section.
+func (h *Holder) Acknowledge() {
 	if stamp := h.stamp.Load(); stamp&1 != 0 && h.settled.Load() < stamp {
 		h.settle(stamp)
 	}
 }
-
-// Acknowledge is for a holder that spins outside any lock.
-func (h *Holder) Acknowledge() { h.acknowledge() }
 
 func (h *Holder) settle(stamp uint64) {
 	for {

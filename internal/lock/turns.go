@@ -23,7 +23,7 @@ func (l *Lock) Defer(h *Holder) {
 func (h *Holder) stayAway() {
 	h.section.Publish(outside)
 	for until := sys.Now() + slice; sys.Now() < until; {
-		h.acknowledge()
+		h.Acknowledge()
 		sys.Relax(4)
 	}
 	h.deferred = true

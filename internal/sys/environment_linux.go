@@ -1,10 +1,6 @@
 package sys
 
-import (
-	"unsafe"
-
-	"golang.org/x/sys/unix"
-)
+import "unsafe"
 
 // getenvC asks the C library, which alone sees what a host has set since it started.
 func getenvC(name string) string {
@@ -14,9 +10,4 @@ func getenvC(name string) string {
 		n++
 	}
 	return unsafe.String(value, n)
-}
-
-// Complain writes a whole line to the standard error.
-func Complain(line string) {
-	block(unix.SYS_WRITE, 2, uintptr(unsafe.Pointer(unsafe.StringData(line))), uintptr(len(line)), 0, 0, 0)
 }

@@ -94,3 +94,19 @@ func HungUp(fd int32) bool {
 	fds := [1]unix.PollFd{{Fd: fd}}
 	return Poll(fds[:], 0) > 0
 }
+
+// Complain writes a whole line to the standard error.
+func Complain(line string) {
+	block(unix.SYS_WRITE, 2, uintptr(unsafe.Pointer(unsafe.StringData(line))), uintptr(len(line)), 0, 0, 0)
+}
+
+// ReadSmallFile takes a path that ends in a NUL, and gives what one read puts in the buffer, or "".
+func ReadSmallFile(path string, buffer []byte) string {
+	fd := Open(unsafe.StringData(path), unix.O_RDONLY, 0)
+	if fd < 0 {
+		return ""
+	}
+	n := Read(fd, Slice{&buffer[0], uint64(len(buffer))}, -1)
+	Close(fd)
+	return unsafe.String(&buffer[0], max(n, 0))
+}

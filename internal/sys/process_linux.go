@@ -18,14 +18,4 @@ func AllowedCPUs() (count int) {
 	return count
 }
 
-// ReadSmallFile takes a path that ends in a NUL, and gives what one read puts in the buffer, or "".
-func ReadSmallFile(path string, buffer []byte) string {
-	cwd := unix.AT_FDCWD
-	fd := call(unix.SYS_OPENAT, uintptr(cwd), uintptr(unsafe.Pointer(unsafe.StringData(path))), unix.O_RDONLY|unix.O_CLOEXEC, 0, 0, 0)
-	if fd < 0 {
-		return ""
-	}
-	n := call(unix.SYS_READ, uintptr(fd), uintptr(unsafe.Pointer(&buffer[0])), uintptr(len(buffer)), 0, 0, 0)
-	call(unix.SYS_CLOSE, uintptr(fd), 0, 0, 0, 0, 0)
-	return unsafe.String(&buffer[0], max(n, 0))
-}
+func ProcessID() uint32 { return uint32(call(unix.SYS_GETPID, 0, 0, 0, 0, 0, 0)) }

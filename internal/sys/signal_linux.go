@@ -1,10 +1,6 @@
 package sys
 
-import (
-	"unsafe"
-
-	"golang.org/x/sys/unix"
-)
+import "unsafe"
 
 // A SignalAction is the C library's struct sigaction.
 type SignalAction struct {
@@ -18,5 +14,3 @@ type SignalAction struct {
 func SwapSignalAction(signal int32, action, before *SignalAction) (ok bool) {
 	return int32(CallC(C.Sigaction, uintptr(signal), uintptr(unsafe.Pointer(action)), uintptr(unsafe.Pointer(before)), 0)) == 0
 }
-
-func ProcessID() uint32 { return uint32(call(unix.SYS_GETPID, 0, 0, 0, 0, 0, 0)) }
