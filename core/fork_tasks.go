@@ -28,7 +28,7 @@ func (c *Carrier) eachFiber(yield func(*Fiber) bool) {
 }
 
 func (f *Fiber) markJoined() {
-	if f.reason == awaiting || mem.SameFunc(f.then, collectAwaited) {
+	if f.reason == awaiting || mem.SameFunc(f.then, endAwait) {
 		f.waiter.task.state |= joinedBySurvivor
 	}
 	if f.race != nil {

@@ -257,6 +257,20 @@ TEST(joins_under_way_end_when_their_task_is_gone, ANY_CALLER, FORKS) {
   }
 }
 
+static fern_value block_on_sleep(void *unused) { return fern_blocking(sleep_forever, unused, NULL); }
+
+TEST(a_blocking_call_under_way_ends_in_the_child, ANY_CALLER, FORKS) {
+  fern_future caller = parked(block_on_sleep, NULL);
+  uint64_t handles = test_counters().handles;
+  IN_CHILD {
+    CHECK_EQ(test_counters().handles, handles); /* the call's task is its caller's to collect */
+    CHECK_EQ(RESULT(caller), FERN_CANCELLED);
+    use_the_library();
+  }
+  CHECK_OK(fern_cancel(caller));
+  CHECK_OK(fern_await(caller, NULL));
+}
+
 static fern_value wait_until_readable(void *fd) {
   return fern_choose(&(fern_case){FERN_CASE_FD, FERN_READABLE, NUMBER(fd)}, 1, NULL);
 }
