@@ -177,14 +177,6 @@ func TestAfterForkKeepsWatchesAndCloseEndsThem(t *testing.T) {
 	})
 }
 
-func TestAWrongPollerIsRefused(t *testing.T) {
-	t.Setenv("FERN_POLLER", "select")
-	near, _ := pair(t)
-	if got := new(Loop).Watch(new(Watch), int32(near), Readable); got != int32(status.Invalid) {
-		t.Fatalf("got %d", got)
-	}
-}
-
 // Each of the three ways to sleep: the futex, then each poller.
 func onEachSleep(t *testing.T, test func(*testing.T, *Loop)) {
 	t.Run("futex", func(t *testing.T) { test(t, new(Loop)) })

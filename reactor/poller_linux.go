@@ -8,6 +8,9 @@ import (
 // pollInterval is the time in ns between the polls of a busy thread.
 const pollInterval = 20_000
 
+// complained is guarded by lock.Depots, under which every poller opens.
+var complained bool
+
 func openPoller() (poller, status.Code) {
 	open := openEpoll
 	switch sys.Getenv("FERN_POLLER\x00") {
@@ -15,8 +18,10 @@ func openPoller() (poller, status.Code) {
 	case "poll":
 		open = openPoll
 	default:
-		sys.Complain("fern: FERN_POLLER must be \"epoll\" or \"poll\"\n")
-		return nil, status.Invalid
+		if !complained {
+			complained = true
+			sys.Complain("fern: FERN_POLLER names no poller; it accepts epoll or poll. Using epoll\n")
+		}
 	}
 	bell, code := sys.NewBell()
 	if code != status.OK {

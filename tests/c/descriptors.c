@@ -155,3 +155,17 @@ TEST(a_parents_close_cannot_make_its_child_block_a_thread, .carriers = CARRIERS_
     CHECK_EQ(child_status(child), 0);
   }
 }
+
+TEST(a_wrong_poller_is_reported_once_and_does_no_harm, .carriers = CARRIERS_0) {
+  int ends[2];
+  CHECK_OK(pipe(ends));
+  CHECK_OK(setenv("FERN_POLLER", "select", true));
+  test_capture_begin();
+  for (int i = 0; i < 2; i++) {
+    CHECK_EQ(fern_wait_fd(ends[1], FERN_WRITABLE), FERN_WRITABLE);
+    CHECK_OK(fern_shutdown(FERN_FOREVER)); /* closes the poller */
+  }
+  CHECK_TEXT(test_capture_end(), "fern: FERN_POLLER names no poller; it accepts epoll or poll. Using epoll\n");
+  close(ends[0]);
+  close(ends[1]);
+}
