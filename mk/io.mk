@@ -8,6 +8,7 @@ $(OUT)/examples/interop/hiredis: EXAMPLE_LIBS = -lhiredis
 $(OUT)/examples/interop/libuv: EXAMPLE_LIBS = -luv
 
 $(OUT)/tests/c/network_examples: | $(addprefix $(OUT)/examples/,http_server fetch_all edge)
+$(OUT)/tests/c/chat_example: | $(OUT)/examples/chat
 
 test-extra: test-io
 test-io: $(OUT)/tests/io/interop $(CTEST_RUNNER) $(INTEROP_EXAMPLES) $(OUT)/examples/http_server $(OUT)/examples/fetch_all
