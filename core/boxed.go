@@ -16,6 +16,7 @@ const BoxHeaderSize = 32
 const (
 	OrderSend = steps.Drop + 1 + iota
 	OrderReceive
+	OrderReadable
 )
 
 // A BoxedOrder is fern_boxed_order.
@@ -60,8 +61,12 @@ func (c *Carrier) OrderBoxed(box *BoxedStep) *Fiber {
 	if r == nil {
 		return c.fail(code)
 	}
-	if kind := box.Order.Kind; kind == OrderSend || kind == OrderReceive {
+	switch box.Order.Kind {
+	case OrderSend, OrderReceive:
 		return c.reply(c.transferBoxed(r, box))
+	case OrderReadable:
+		k := Case{Kind: CaseSocket, Events: Readable, Handle: handle.ID(box.Order.Argument)}
+		return c.fail(c.awaitBoxed(r, box, &k))
 	}
 	return c.fail(r.obeyBoxed(box, box.Order.Kind, box.Order.Argument))
 }
@@ -107,17 +112,23 @@ func (c *Carrier) transferBoxed(r *ownedReactor, box *BoxedStep) int64 {
 		}
 		return result
 	}
-	if code := r.vacate(box); code != status.OK {
+	if code := c.awaitBoxed(r, box, &k); code != status.OK {
 		return int64(code)
 	}
-	token := c.RegisterCase(box.Reactor, &k).Result
-	if token == 0 {
-		return int64(status.NoMemory)
-	}
-	// It cannot fail: the step is vacant, and the token is fresh.
-	r.ObeyOne(steps.Order{Kind: steps.Wait, Step: box.Step, Argument: token})
-	r.boxes.waits[box.Step].receiving = k.Kind == CaseReceive
 	return int64(status.InProgress)
+}
+
+// awaitBoxed makes the box's step wait for a case.
+func (c *Carrier) awaitBoxed(r *ownedReactor, box *BoxedStep, k *Case) status.Code {
+	if code := r.vacate(box); code != status.OK {
+		return code
+	}
+	token := c.RegisterCase(box.Reactor, k).Result
+	if token == 0 {
+		return status.NoMemory
+	}
+	r.boxes.waits[box.Step].receiving = k.Kind == CaseReceive
+	return r.ObeyOne(steps.Order{Kind: steps.Wait, Step: box.Step, Argument: token})
 }
 
 func (c *Carrier) NextBoxed(box *BoxedStep) *Fiber {

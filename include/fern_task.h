@@ -464,10 +464,11 @@ fern_status fern_batch_end(fern_reactor reactor);
  * A batch that uses them does not use fern_batch_round. */
 
 #define FERN_BOX_HEADER_SIZE 32
-/* Orders for a box alone. `argument` is a channel whose items are fern_values, none of them negative. */
+/* Orders for a box alone. The channel's items are fern_values, none of them negative. */
 enum {
-  FERN_ORDER_SEND = 6,   /* sends the box's value */
-  FERN_ORDER_RECEIVE = 7 /* receives into it */
+  FERN_ORDER_SEND = 6,    /* sends the box's value to channel `argument` */
+  FERN_ORDER_RECEIVE = 7, /* receives from it into the box's value */
+  FERN_ORDER_READABLE = 8 /* the step waits as on fern_reactor_register_socket, to read socket `argument` */
 };
 typedef struct { char header[FERN_BOX_HEADER_SIZE]; int64_t kind; int64_t argument; } fern_boxed_order;
 typedef struct {
@@ -483,7 +484,7 @@ typedef struct {
  * -EINPROGRESS, and the step waits: its value is the status, or the item received. After 512 of them
  * with no fern_batch_next they give -EAGAIN, and the step should yield. */
 int64_t fern_batch_order(fern_boxed_step *box);
-/* Carries out the box's order, if not NULL, which is not a send or a receive. Then takes the step that
+/* Carries out the box's order, if not NULL, which is one of a round's kinds. Then takes the step that
  * woke first and returns its number, or a status. If none has, it returns the box's own step, and
  * fern_reactor_wait sleeps. Once a round it looks at timers and descriptors, and gives the thread's tasks
  * a turn. After its first call, a step that wakes makes fern_loop_fd readable. */

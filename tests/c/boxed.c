@@ -1,6 +1,7 @@
 /* The batch interface one step at a time, and the wait that takes nothing. */
 #include <errno.h>
 #include <poll.h>
+#include <unistd.h>
 
 #include "harness/harness.h"
 
@@ -86,6 +87,24 @@ TEST(boxed_steps_that_never_wait_are_told_to_yield) {
   CHECK_EQ(box.value, 4);
   CHECK_OK(order(&box, FERN_ORDER_SEND, channel.id));
   CHECK_OK(fern_channel_free(channel));
+  end_batch(reactor);
+}
+
+TEST(boxed_steps_wait_to_read_a_socket) {
+  fern_reactor reactor = new_batch();
+  int ends[2];
+  CHECK_OK(pipe(ends));
+  fern_socket socket = fern_socket_adopt(ends[0]);
+  fern_boxed_step box = {.reactor = reactor, .step = 1}, next = {.reactor = reactor, .step = NONE};
+  char byte;
+  CHECK_EQ(fern_socket_try_read(socket, &byte, 1), -EAGAIN);
+  CHECK_OK(order(&box, FERN_ORDER_READABLE, socket.id));
+  CHECK_EQ(fern_batch_next(&next), NONE);
+  CHECK_OK(close(ends[1]));
+  CHECK_OK(fern_reactor_wait(reactor));
+  CHECK_EQ(fern_batch_next(&next), 1);
+  CHECK_EQ(box.value, FERN_READABLE);
+  CHECK_OK(fern_socket_close(socket));
   end_batch(reactor);
 }
 

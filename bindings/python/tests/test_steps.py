@@ -109,6 +109,18 @@ def test_futures_descriptors_and_deadlines(reactor):
     assert results == [2, b"hi", ft.WRITABLE, ft.TIMED_OUT]
 
 
+def test_a_future_that_keeps_losing_does_not_collect_watchers(reactor):
+    future = spawn(sleep, 1000)
+    for _ in range(3):
+        assert select(reactor, [Wait(reactor.register_future(future), Done), Done(1)]) == (1, 1)
+        reactor.withdraw(reactor.register_future(future))
+        reactor.set_timeout(token := reactor.register_future(future), 0)
+        assert reactor.poll() == [(token, ft.TIMED_OUT)]
+    assert not future._waiters
+    future.cancel()
+    future.wait()
+
+
 def test_misuse(reactor):
     with pytest.raises(RuntimeError, match="already"):
         run(reactor, [Wait(reactor.register(0), lambda _: reactor.poll())])

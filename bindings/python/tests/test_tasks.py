@@ -373,6 +373,24 @@ def test_tasks_are_listed_with_names_and_stacks():
     assert ft.current_task() is None
 
 
+def test_an_async_generator_that_is_dropped_may_wait_as_it_closes():
+    closed = ft.Event()
+
+    async def numbers():
+        try:
+            yield 1
+        finally:
+            await sleep_async(0.001)
+            closed.set()
+
+    async def first():
+        async for number in numbers():
+            return number
+
+    assert spawn(first).result() == 1
+    closed.wait()
+
+
 def test_misuse_is_explained():
     async def waits_plainly():
         sleep(0)

@@ -3,10 +3,11 @@
 import ctypes
 import errno
 import functools
+import sys
 import threading
 import types
 from collections import deque
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine
 from contextvars import Context
 from typing import Any, ParamSpec, TypeVar
 
@@ -126,11 +127,11 @@ class Driver:
             if send is None:
                 if task is host:
                     return
-                (task.worker or self._hire(task)).switch()
-                task = self.current
-                continue
-            context = task.context
-            if context is not None:
+                if task.future is not None:
+                    (task.worker or self._hire(task)).switch()
+                    task = self.current
+                    continue
+            elif (context := task.context) is not None:
                 request = context.run(send, None)
                 if request is None and not task.cancelled:
                     task = self.current = tasks[hash(task.yielder)]
@@ -212,8 +213,10 @@ class Driver:
         host, signals = self.host, self.signals
         _require_headroom(_HUB_DEPTH)
         self.hub = getcurrent()
-        self.current = self.between
+        hooks = sys.get_asyncgen_hooks()
         try:
+            self.current = self.between
+            sys.set_asyncgen_hooks(None, self._close_later)
             if signals is not None:
                 signals.enter()
             try:
@@ -233,8 +236,15 @@ class Driver:
                 self._trim()
         finally:
             self.current = host
+            sys.set_asyncgen_hooks(*hooks)
             if signals is not None:
                 signals.leave()
+
+    def _close_later(self, generator: AsyncGenerator[Any, Any]) -> None:
+        """An async generator that is dropped half way may wait as it closes, so it gets a task."""
+        from ._future import spawn  # it needs this module
+
+        self.post(lambda: spawn(awaited, generator.aclose(), name=f"closing {generator!r}"))
 
     def raise_in_host(self, error: BaseException) -> None:
         if error is not self.stopping and self._raised is None:

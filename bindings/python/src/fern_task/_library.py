@@ -48,6 +48,7 @@ ORDER_INTERRUPT = 4
 ORDER_DROP = 5
 ORDER_SEND = 6
 ORDER_RECEIVE = 7
+ORDER_READABLE = 8
 BATCH_BY_INDEX = 1
 BATCH_INTERRUPTIBLE = 2
 ROUND_NO_WAIT = 1
@@ -236,6 +237,13 @@ def nanoseconds(seconds: float) -> int:
     if math.isnan(max(seconds, 0)):
         raise ValueError("a time must be a number, not NaN")
     return 0
+
+
+def unconverted(function: Any) -> Any:
+    """The function at half the cost. It takes only ctypes objects, bytes and ints below 2**31."""
+    bare = _keeping_gil[function.__name__]
+    bare.restype = function.restype
+    return bare
 
 
 def address_of(function: Any) -> int:

@@ -8,15 +8,19 @@ import threading
 from typing import TYPE_CHECKING, Any, Protocol, Self
 
 from . import _library as lib
-from ._driver import begin_wait, block, plain
-from ._errors import WouldWaitError
+from ._boxes import Order
+from ._driver import begin_wait, block, plain, this_driver
+from ._errors import Cancelled, WouldWaitError
 from ._native import call_waiting
-from ._task import Task
+from ._task import SUSPEND, Task
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
 _MOST_READ = 1 << 18
+_GIB = 1 << 30
+_try_read = lib.unconverted(lib.socket_try_read)
+_try_write = lib.unconverted(lib.socket_try_write)
 
 
 class HasFileno(Protocol):
@@ -33,7 +37,7 @@ class _Scratch(threading.local):
 
     def __init__(self) -> None:
         buffer = ctypes.create_string_buffer(_MOST_READ)
-        self.area = ctypes.addressof(buffer), memoryview(buffer).cast("B")
+        self.area = ctypes.byref(buffer), memoryview(buffer).cast("B")
 
 
 _scratch = _Scratch()
@@ -68,19 +72,22 @@ class Socket:
     `listen`, `connect` and their kin make one. `close`, `with` or its collection closes it.
     """
 
-    __slots__ = ("__weakref__", "_handle")
+    __slots__ = ("__weakref__", "_argument", "_handle", "_readable")
 
     def __init__(self, descriptor: int) -> None:
         """Takes over an open descriptor: a socket, a pipe or a terminal."""
-        self._handle = _checked(
-            lib.socket_adopt(lib.bounded("descriptor", descriptor, 0, 2**31 - 1))
-        )
+        self._own(_checked(lib.socket_adopt(lib.bounded("descriptor", descriptor, 0, 2**31 - 1))))
 
     @classmethod
     def _of(cls, handle: int, address: str | None = None) -> Self:
         socket = cls.__new__(cls)
-        socket._handle = _checked(handle, address)
+        socket._own(_checked(handle, address))
         return socket
+
+    def _own(self, handle: int) -> None:
+        self._handle = handle
+        self._argument = ctypes.c_int64.from_param(handle)
+        self._readable = Order(lib.ORDER_READABLE, handle)
 
     def close(self) -> None:
         """Its waiters wake with OSError. Closing twice is harmless."""
@@ -112,29 +119,44 @@ class Socket:
         """Waits for at least one byte, and returns up to `size`. At the end of the stream, b""."""
         if type(size) is not int or not 0 < size <= _MOST_READ:
             size = min(lib.bounded("size", size, 1), _MOST_READ)
-        task = await begin_wait()
-        address, view = _scratch.area
-        while (count := lib.socket_try_read(self._handle, address, size)) == lib.again:
-            _checked(await task.wait(self._token(task, lib.READABLE)))
-        return view[: _checked(count)].tobytes()
+        task = this_driver().current
+        if task.cancelled or task.outside:
+            await task.checkpoint()
+        while True:
+            # Waiting first is a turn for the others, and costs less than a read that finds nothing.
+            task.submit(self._readable)
+            await SUSPEND
+            if task.value < 0:
+                _checked(task.value)
+            address, view = _scratch.area
+            count: int = _try_read(self._argument, address, size)
+            if count >= 0:
+                return view[:count].tobytes()
+            if count != lib.again:
+                _checked(count)
+            if task.cancelled:
+                raise Cancelled
 
     async def write_async(self, data: "ReadableBuffer") -> None:
         """Waits until every byte is written. A failure's `sent` attribute says how many were."""
-        data = _as_bytes(data)
-        rest: bytes | int = data
-        sent = 0
+        if type(data) is not bytes:
+            data = _as_bytes(data)
+        task = this_driver().current
+        size, sent = len(data), 0
+        rest: object = data
         try:
-            task = await begin_wait()
             while True:
-                count = lib.socket_try_write(self._handle, rest, len(data) - sent)
+                task.credit -= 1
+                if task.credit < 0 or task.outside:
+                    await task.checkpoint()
+                count = _try_write(self._argument, rest, size if size < _GIB else _GIB)
+                if count == size:
+                    return
                 if count == lib.again:
                     _checked(await task.wait(self._token(task, lib.WRITABLE)))
-                    continue
-                sent += _checked(count)
-                if sent == len(data):
-                    return
-                rest = lib.address_of(data) + sent
-                await begin_wait()
+                else:
+                    sent += _checked(count)
+                    rest, size = ctypes.c_void_p(lib.address_of(data) + sent), size - count
         except BaseException as error:
             error.sent = sent  # type: ignore[attr-defined]
             raise

@@ -2,6 +2,8 @@
 
 import contextlib
 import ctypes
+import errno
+import functools
 import time
 from array import array
 from collections.abc import Callable, Iterable, Iterator
@@ -64,6 +66,7 @@ class Reactor:
         self._driver = this_driver()
         self._handle = lib.checked(lib.reactor_new())
         self._busy = False
+        self._watched: dict[int, Callable[[], None]] = {}  # how each future's token stops watching
 
     def close(self) -> None:
         """Withdraws every pending token."""
@@ -71,9 +74,11 @@ class Reactor:
             with self._exclusively():
                 lib.checked(lib.reactor_free(self._handle))
                 self._handle = 0
+                self._forget(list(self._watched))
 
     def __del__(self, free: Any = lib.reactor_free) -> None:
         if handle := getattr(self, "_handle", 0):
+            self._forget(list(self._watched))
             self._driver.post(lambda: free(handle))
 
     def __enter__(self) -> Self:
@@ -113,7 +118,15 @@ class Reactor:
         """Delivers 0 when the task has ended. Its `result()` then returns at once."""
         if not isinstance(future, Future):
             raise TypeError(f"expected a Future, not {future!r}")
-        return self._issued(future._register(self._handle)[0])
+        self.pending()
+        token, watcher = future._register(self._handle)
+        self._watched[token] = functools.partial(future._unwatch, watcher)
+        return self._issued(token)
+
+    def _forget(self, tokens: Iterable[int]) -> None:
+        """For tokens that are no longer pending: a future may outlive any number of them."""
+        for token in self._watched.keys() & tokens if self._watched else ():
+            self._watched.pop(token)()
 
     def register_channel(self, channel: BaseChannel[Any], events: int) -> int:
         """Delivers the ready events when `try_receive` (READABLE) or `try_send` is worth a call."""
@@ -131,6 +144,7 @@ class Reactor:
     def withdraw(self, token: int) -> None:
         """Forgets a pending token, complete or not."""
         lib.checked(lib.reactor_withdraw(self._handle, _token(token)))
+        self._forget([token])
 
     def pending(self) -> int:
         """How many tokens are registered and not yet drained."""
@@ -149,6 +163,7 @@ class Reactor:
                     self._handle, tokens.buffer_info()[0], values.buffer_info()[0], room
                 )
             )
+            self._forget(tokens[:count])
             return list(zip(tokens[:count], values[:count], strict=True))
 
     poll = plain(poll_async)
@@ -201,6 +216,7 @@ class _Batch(Generic[T]):
                 lib.batch_end(handle)
                 for token in self._orders[2::3]:  # never handed over
                     lib.reactor_withdraw(handle, token)
+                self.reactor._forget(step.token for step in self.waiting.values())
                 with contextlib.ExitStack() as drops:  # all are called, whichever raise
                     for index in sorted(self.waiting, reverse=True):
                         if (drop := self.waiting[index].drop) is not None:
@@ -219,7 +235,10 @@ class _Batch(Generic[T]):
             lib.checked(count)
             del self._orders[:]
             for index, value in zip(woken[: 2 * count : 2], woken[1 : 2 * count : 2], strict=True):
-                step = _require_step(admit(self.waiting.pop(index).resume, value))
+                woke = self.waiting.pop(index)
+                if value != -errno.EBUSY:  # else the token is another step's
+                    self.reactor._forget([woke.token])
+                step = _require_step(admit(woke.resume, value))
                 self._note(index, step)
                 if first_only and isinstance(step, Done):
                     return index
