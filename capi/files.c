@@ -1,4 +1,4 @@
-#include "glue.h"
+#include "sanitizers.h"
 
 /* core.FileCall. */
 struct file_call {
@@ -15,7 +15,11 @@ static fern_value call_file(void *call) { return gate(OP_CALL_FILE, call); }
 
 static int on_helper(struct file_call call, size_t *moved) {
   fern_value result;
+  void *bytes = (void *)call.data.bytes, *caller = __builtin_return_address(0);
+  if (call.kind == WRITE) show_read(bytes, call.data.size, caller);
+  if (call.kind == READ) show_room(bytes, call.data.size);
   fern_status status = fern_blocking(call_file, &call, &result);
+  if (call.kind == READ) show_write(bytes, call.moved, caller);
   if (moved) *moved = call.moved;
   return status == FERN_OK ? result : status;
 }

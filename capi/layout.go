@@ -1,6 +1,8 @@
 package main
 
 // #include "inspect.h"
+// #include "glue.h"
+// #include "sanitizers.h"
 // #include <signal.h>
 import "C"
 
@@ -10,6 +12,7 @@ import (
 	"ferntask/core"
 	"ferntask/core/address"
 	"ferntask/core/steps"
+	"ferntask/internal/sanitizer"
 	"ferntask/internal/status"
 	"ferntask/internal/sys"
 	"ferntask/reactor"
@@ -32,6 +35,7 @@ var (
 
 	_ = same{}[unsafe.Offsetof(C.struct_carrier{}.host)-gate.CarrierHost]
 	_ = same{}[unsafe.Offsetof(C.struct_context{}.low)-gate.ContextLow]
+	_ = same{}[C.sizeof_struct_hooks-unsafe.Sizeof(sanitizer.Hooks{})]
 	_ = same{}[C.GUARD_SIZE-stacks.GuardSize]
 	_ = same{}[C.sizeof_struct_glue-unsafe.Sizeof(sys.Glue{})]
 	_ = same{}[C.sizeof_struct_backtrace-unsafe.Sizeof(sys.Backtrace{})]

@@ -27,6 +27,12 @@ var ops = [C.OP_COUNT]any{
 	C.OP_THREAD_TASKS:    (*carrier).ThreadTasks,
 	C.OP_READ_COUNTERS:   (*carrier).ReadCounters,
 
+	C.OP_ENABLE_SANITIZERS: (*carrier).EnableSanitizers,
+	C.OP_ARRIVE:            (*carrier).Arrive,
+	C.OP_DEPART:            (*carrier).Depart,
+	C.OP_ITEM_SIZE:         (*carrier).ItemSize,
+	C.OP_REFRESH_SNAPSHOTS: (*carrier).RefreshSnapshots,
+
 	C.OP_BEFORE_FORK:          (*carrier).BeforeFork,
 	C.OP_AFTER_FORK_IN_PARENT: (*carrier).AfterForkInParent,
 	C.OP_AFTER_FORK_IN_CHILD:  (*carrier).AfterForkInChild,

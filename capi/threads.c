@@ -1,5 +1,6 @@
 /* Gives each thread its carrier, and takes it back when the thread ends. */
 #include "inspect.h"
+#include "sanitizers.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
@@ -36,7 +37,7 @@ int64_t without_carrier(enum op op, const void *argument) {
 static void take_up(struct carrier *carrier) {
   carrier->errno_address = &errno;
   carrier->exceptions = __cxa_get_globals ? __cxa_get_globals() : no_exceptions;
-  gate_thread = (struct gate_thread){.fast = tracing ? NULL : carrier, .carrier = carrier};
+  gate_thread = (struct gate_thread){.fast = tracing || sanitized ? NULL : carrier, .carrier = carrier};
 }
 
 static void leave(void *carrier) {
@@ -113,6 +114,7 @@ static void initialise(void) {
       .release_threads = release_threads,
       .describe_frame = describe_frame,
   };
+  find_sanitizers(&glue);
   without_carrier(OP_INIT, &glue);
   start_inspection();
 }
@@ -133,14 +135,14 @@ static fern_status attach(void) {
   return -error;
 }
 
-/* The gate comes here on a thread's first call, and on every call of one that is traced or inside another event loop. */
+/* The gate comes here on a thread's first call, and on every call of one that is traced, sanitized or inside another event loop. */
 HIDDEN int64_t gate_detour(enum op op, uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e) {
   if (!gate_thread.carrier) {
     fern_status status = attach();
     if (status != FERN_OK) return op < FIRST_OP_WITHOUT_STATUS && op != OP_REGISTER ? status : 0;
   }
   if (tracing && op != OP_SERVE && op != OP_LISTEN) gate_enter(OP_TRACE_TURN);
-  int64_t result = gate_enter(op, a, b, c, d, e);
+  int64_t result = sanitized ? sanitized_call(op, (uintptr_t[]){a, b, c, d, e}, __builtin_return_address(0)) : gate_enter(op, a, b, c, d, e);
   if (tracing) gate_enter(OP_TRACE_TURN);
   if (gate_thread.embedded && gate_thread.carrier->current == &gate_thread.carrier->host) gate_enter(OP_LEAVE_LOOP);
   return result;

@@ -5,6 +5,7 @@ package core
 
 import (
 	"ferntask/internal/handle"
+	"ferntask/internal/sanitizer"
 	"ferntask/internal/status"
 )
 
@@ -43,6 +44,7 @@ func (c *Carrier) markTask(t *Task, work *cascade) {
 	if t.state&(cancelled|done) != 0 {
 		return
 	}
+	sanitizer.Release(&cancellations)
 	t.state |= cancelled
 	if f := t.fiber; f != nil {
 		f.taskCancelled.Publish(1)
@@ -55,6 +57,7 @@ func (c *Carrier) markTask(t *Task, work *cascade) {
 
 // markScope marks a scope, and those inside it up to a shield. It is called with the scope's lock.
 func (c *Carrier) markScope(s *scope, work *cascade) {
+	sanitizer.Release(&cancellations)
 	c.poke(s.opener)
 	for s.cancelled.Load() == 0 {
 		s.cancelled.Publish(1)

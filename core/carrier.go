@@ -85,6 +85,7 @@ type Carrier struct {
 	spares              spares
 	caches              caches
 	stepping            stepping
+	sanitizing          sanitizing
 	loop                reactor.Loop
 	message             message
 	io                  carrierIO
@@ -184,6 +185,8 @@ func (c *Carrier) vacate() {
 	c.leaveIO()
 	c.releaseMemory()
 	c.Host.releaseMemory()
+	c.sanitizing.End()
+	c.sanitizing.shown = nil
 	c.loop.Close()
 	c.endInspection()
 	c.role.Store(uint32(vacant))

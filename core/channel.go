@@ -5,6 +5,7 @@ import (
 
 	"ferntask/internal/handle"
 	"ferntask/internal/mem"
+	"ferntask/internal/sanitizer"
 	"ferntask/internal/status"
 )
 
@@ -25,7 +26,8 @@ type channel struct {
 	closed             bool
 	oversized          bool // the buffer is to be freed when it empties
 	capacity           int
-	_                  [13]uint64 // to a power of two
+	offered            uint64     // items, counted only for TSan
+	_                  [12]uint64 // to a power of two
 }
 
 // An empty channel keeps a buffer up to this large; a bounded one's user has asked for more.
@@ -44,7 +46,7 @@ func (c *Carrier) NewChannel(itemSize, capacity uintptr) *Fiber {
 		return c.fail(code)
 	}
 	ch.ring, ch.capacity = ring{itemSize: int(itemSize)}, int(min(capacity, math.MaxInt))
-	ch.closed, ch.oversized = false, false
+	ch.closed, ch.oversized, ch.offered = false, false, 0
 	return c.open(&ch.object)
 }
 
@@ -70,6 +72,9 @@ func (ch *channel) accepts(items *byte, count uintptr) status.Code {
 
 // put moves as many items as can go without waiting. The status says why the rest could not.
 func (c *Carrier) put(ch *channel, items *byte, count int) (moved int, code status.Code) {
+	if sanitizer.On {
+		ch.showSend(count)
+	}
 	if ch.closed {
 		return 0, status.Closed
 	}
@@ -122,6 +127,9 @@ func (c *Carrier) take(ch *channel, items *byte, room int) (moved int, code stat
 	if moved = min(room, ch.length); moved > 0 {
 		ch.pop(items, moved)
 	}
+	if sanitizer.On {
+		ch.showReceive(moved)
+	}
 	// Waiting senders fill the rest of the caller's room, and then the buffer, which is fully grown.
 	for !ch.senders.empty() && (moved < room || ch.length < ch.slots) {
 		w := c.claim(&ch.senders)
@@ -172,6 +180,7 @@ func (c *Carrier) addSender(ch *channel, w *Waiter, items *byte, count int) {
 }
 
 func (c *Carrier) addReceiver(ch *channel, w *Waiter, items *byte, room int) {
+	sanitizer.Release(&ch.receivers)
 	w.data, w.count = items, room
 	ch.receivers.add(w, &ch.lock)
 	c.notify(&ch.writable, Writable)
@@ -193,6 +202,7 @@ func (c *Carrier) ChannelLength(id handle.ID) *Fiber {
 		return c.fail(id.Failure())
 	}
 	length := ch.length
+	sanitizer.Acquire(&ch.senders)
 	c.release(&ch.lock)
 	return c.reply(int64(length))
 }
@@ -202,6 +212,8 @@ func (c *Carrier) CloseChannel(id handle.ID, free bool) *Fiber {
 	if ch == nil {
 		return c.fail(id.Failure())
 	}
+	sanitizer.Release(&ch.senders)
+	sanitizer.Release(&ch.receivers)
 	ch.closed, ch.plainID = true, 0
 	c.completeAll(&ch.receivers, int64(status.Closed))
 	c.completeAll(&ch.senders, int64(status.Closed))

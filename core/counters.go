@@ -2,6 +2,7 @@ package core
 
 import (
 	"ferntask/internal/mem"
+	"ferntask/internal/sanitizer"
 	"ferntask/internal/status"
 )
 
@@ -28,6 +29,7 @@ func (c *Carrier) ReadCounters(out *Counters) *Fiber {
 		return c.fail(status.Invalid)
 	}
 	*out = Counters{Size: out.Size, Tasks: liveTasks(), Handles: uint64(openHandles())}
+	sanitizer.Acquire(&endings)
 	out.Threads = uint64(pool.size.Load() + helpers.count.Load())
 	for carrier := range eachCarrier {
 		out.Stacks += uint64(carrier.live.Load())

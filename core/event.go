@@ -2,6 +2,7 @@ package core
 
 import (
 	"ferntask/internal/handle"
+	"ferntask/internal/sanitizer"
 	"ferntask/internal/status"
 )
 
@@ -38,7 +39,9 @@ func (c *Carrier) attemptEvent(id handle.ID, w *Waiter, how manner) (int64, bool
 		return int64(id.Failure()), true
 	}
 	ready := e.set
-	if !ready && how != onlyTry {
+	if ready {
+		sanitizer.Acquire(e)
+	} else if how != onlyTry {
 		e.waiters.add(w, &e.lock)
 	}
 	c.release(&e.lock)
@@ -56,6 +59,7 @@ func (c *Carrier) SetEvent(id handle.ID, set bool) *Fiber {
 		return c.fail(id.Failure())
 	}
 	if e.set = set; set {
+		sanitizer.Release(e)
 		c.completeAll(&e.waiters, int64(status.OK))
 	}
 	c.release(&e.lock)

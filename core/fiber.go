@@ -5,6 +5,7 @@ import (
 
 	"ferntask/internal/atomics"
 	"ferntask/internal/mem"
+	"ferntask/internal/sanitizer"
 	"ferntask/internal/status"
 	"ferntask/reactor"
 	"ferntask/stacks"
@@ -45,6 +46,8 @@ type Fiber struct {
 	waiter Waiter         // on a cache line's boundary, for the sake of wakers on other threads
 	timer  *reactor.Timer // ownTimer, but see crowd.go
 	saved  [2]int64       // for the op in progress, across its wait
+
+	sanitized *sanitizer.Stack // nil for a host, and without a sanitizer
 
 	frames   *frame
 	depth    int32
@@ -93,6 +96,14 @@ func (f *Fiber) releaseMemory() {
 	f.choice.free()
 	mem.FreeSlice(f.locals)
 	f.choice, f.locals = nil, nil
+}
+
+// destroy returns the fiber's stack, and so the fiber, to the OS.
+func (f *Fiber) destroy() {
+	if f.sanitized != nil {
+		f.sanitized.Free()
+	}
+	f.stack.Destroy()
 }
 
 type fiberQueue struct{ head, tail *Fiber }

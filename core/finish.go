@@ -2,6 +2,7 @@ package core
 
 import (
 	"ferntask/internal/mem"
+	"ferntask/internal/sanitizer"
 	"ferntask/internal/status"
 	"ferntask/stacks"
 )
@@ -104,6 +105,8 @@ func (c *Carrier) markDone(t *Task, collect bool) {
 	if state&laden != 0 {
 		m, t.member = t.member, nil
 	}
+	sanitizer.Release(t)
+	sanitizer.Release(&endings)
 	t.state |= done
 	c.ended.Publish(c.ended.Load() + 1)
 	if state&watched != 0 {
@@ -135,6 +138,7 @@ func windDown(c *Carrier, f *Fiber) *Fiber {
 	}
 	if fn, arg := f.nextCleanUp(); fn != 0 {
 		f.Prepare(fn, arg)
+		f.wrap()
 		return f
 	}
 	if f.held != 0 {
@@ -154,6 +158,7 @@ func windDown(c *Carrier, f *Fiber) *Fiber {
 	if t.state&detached != 0 && e != nil && !dropped && e.dropFor(f.failure) != 0 {
 		c.release(&c.lock)
 		f.Prepare(e.dropFor(f.failure), uintptr(f.value))
+		f.wrap()
 		e.dropped = true
 		return f
 	}

@@ -14,6 +14,7 @@ import (
 	"ferntask/internal/handle"
 	"ferntask/internal/lock"
 	"ferntask/internal/mem"
+	"ferntask/internal/sanitizer"
 )
 
 // caretaker is the survivor's carrier where that thread has none.
@@ -48,6 +49,7 @@ func (standIn *Carrier) AfterForkInChild(survivor *Carrier) *Fiber {
 		return standIn.reply(0)
 	}
 	lock.Enable()
+	sanitizer.AfterFork()
 	if caretaker.Current == nil {
 		caretaker.holder.Init(maxThreads)
 		caretaker.Host.init(&caretaker)
@@ -192,7 +194,7 @@ func (c *Carrier) forget() {
 		// One that a task was just taking is among goneFibers already.
 		if s.Owner.home() != nil {
 			s.Owner.releaseMemory()
-			s.Destroy()
+			s.Owner.destroy()
 		}
 	}
 	c.caches.flush()
@@ -211,6 +213,6 @@ func destroyGoneStacks() {
 	for goneFibers != nil {
 		f := goneFibers
 		goneFibers = f.next
-		f.stack.Destroy()
+		f.destroy()
 	}
 }

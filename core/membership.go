@@ -2,6 +2,7 @@ package core
 
 import (
 	"ferntask/internal/handle"
+	"ferntask/internal/sanitizer"
 	"ferntask/internal/status"
 )
 
@@ -88,6 +89,11 @@ func (c *Carrier) joinScope(t *Task, home *Carrier) int64 {
 	if onHome {
 		t.home.Publish(home)
 	}
+	if sanitizer.On && s.limit+1 != 0 {
+		// The task may be taking the place of one that has ended.
+		sanitizer.Acquire(s)
+		sanitizer.Release(t)
+	}
 	m.task = t.Open()
 	result := int64(m.task)
 	if state&detached != 0 {
@@ -116,6 +122,7 @@ func (c *Carrier) leaveScope(m *member) {
 	s := m.scope
 	home := s.home.Load()
 	c.acquire(&home.lock)
+	sanitizer.Release(s)
 	if s.unstarted == m {
 		s.unstarted = m.next
 	}

@@ -2,6 +2,7 @@ package core
 
 import (
 	"ferntask/internal/handle"
+	"ferntask/internal/sanitizer"
 	"ferntask/internal/status"
 )
 
@@ -88,6 +89,7 @@ func (c *Carrier) attemptLock(id handle.ID, w *Waiter, how manner) (int64, bool)
 	switch {
 	case m.holder == 0:
 		if how != enlist {
+			sanitizer.Acquire(m)
 			m.grant(f)
 		}
 	case m.holder == f.identity() && (w == nil || w.fiber != nil):
@@ -142,6 +144,7 @@ func (c *Carrier) unlockFor(holder uint64, id handle.ID) status.Code {
 	}
 	code := status.NotPermitted
 	if m.holder == holder {
+		sanitizer.Release(m)
 		m.holder, code = 0, status.OK
 		if !m.waiters.empty() {
 			if w := c.claim(&m.waiters); w != nil {

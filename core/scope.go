@@ -3,6 +3,7 @@ package core
 import (
 	"ferntask/internal/atomics"
 	"ferntask/internal/handle"
+	"ferntask/internal/sanitizer"
 	"ferntask/internal/status"
 )
 
@@ -236,6 +237,7 @@ func (c *Carrier) endScope(f *Fiber, s *scope, then continuation) bool {
 		c.park(f, closingScope, nil)
 		return false
 	}
+	sanitizer.Acquire(s)
 	s.Close()
 	*s.linkFromOutside(), f.innermost = nil, s.outer
 	c.release(&c.lock)

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"ferntask/internal/handle"
+	"ferntask/internal/sanitizer"
 	"ferntask/internal/status"
 )
 
@@ -68,6 +69,7 @@ func (c *Carrier) attemptAcquire(id handle.ID, w *Waiter, how manner) (int64, bo
 	}
 	ready := s.permits > 0
 	if ready && how != enlist {
+		sanitizer.Acquire(s)
 		s.permits--
 	} else if !ready && how != onlyTry {
 		s.waiters.add(w, &s.lock)
@@ -104,6 +106,7 @@ func (c *Carrier) passPermit(id handle.ID) *Fiber {
 	} else if s.permits == math.MaxUint {
 		code = status.Overflow
 	} else {
+		sanitizer.Release(s)
 		s.permits++
 	}
 	c.release(&s.lock)

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"ferntask/internal/sanitizer"
 	"ferntask/internal/status"
 	"ferntask/internal/sys"
 	"ferntask/reactor"
@@ -94,6 +95,7 @@ func (c *Carrier) stopCarriers() {
 
 func (c *Carrier) endShutdown(f *Fiber, code status.Code) {
 	if code == status.OK {
+		sanitizer.Acquire(&endings)
 		c.releaseMemory()
 		destroyGoneStacks()
 		trimRecords()

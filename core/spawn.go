@@ -4,6 +4,7 @@ import (
 	"ferntask/internal/atomics"
 	"ferntask/internal/handle"
 	"ferntask/internal/mem"
+	"ferntask/internal/sanitizer"
 	"ferntask/internal/status"
 	"ferntask/stacks"
 )
@@ -153,6 +154,7 @@ func (c *Carrier) allocateTask(fn, arg uintptr) (*Task, status.Code) {
 		c.serial = c.serialLimit - serialBlock
 	}
 	c.fill(t, fn, arg, 0)
+	sanitizer.Release(t)
 	if pool.state.Load() > poolRunning {
 		t.state = cancelled
 	}

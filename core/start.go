@@ -1,6 +1,7 @@
 package core
 
 import (
+	"ferntask/internal/sanitizer"
 	"ferntask/internal/status"
 	"ferntask/stacks"
 )
@@ -51,6 +52,7 @@ func (c *Carrier) takeOver(t *Task, home *Carrier) {
 // start gives a task, just out of its queue, a fiber; or ends it and gives nil. It is entered with
 // the carrier's lock, and releases it.
 func (c *Carrier) start(t *Task, starter *Fiber, inChain bool) *Fiber {
+	sanitizer.Acquire(t)
 	class, special, deadline := stacks.DefaultClass, false, int64(forever)
 	if t.state&laden != 0 {
 		if t.extra != nil {
@@ -72,6 +74,7 @@ func (c *Carrier) start(t *Task, starter *Fiber, inChain bool) *Fiber {
 	c.lock.Release(&c.holder)
 
 	c.begin(f, t, starter, inChain)
+	f.wrap()
 	f.deadline, f.special = deadline, special || deadline != forever
 	if c.crowded() {
 		c.prefetchNext(c.stacks.Peek(class))
@@ -116,7 +119,12 @@ func (c *Carrier) newStack(class stacks.Class) (*stacks.Stack[Fiber], status.Cod
 		}
 		c.watchesStacks = true
 	}
-	return c.stacks.Make(class)
+	s, code := c.stacks.Make(class)
+	if s != nil && sanitizer.On && !c.showStack(&s.Owner) {
+		s.Destroy()
+		return nil, status.NoMemory
+	}
+	return s, code
 }
 
 // ReportOverflow prints what the fault handler has found: the current task has hit its guard.

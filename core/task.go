@@ -4,6 +4,7 @@ import (
 	"ferntask/internal/atomics"
 	"ferntask/internal/handle"
 	"ferntask/internal/mem"
+	"ferntask/internal/sanitizer"
 	"ferntask/internal/status"
 	"ferntask/stacks"
 )
@@ -113,6 +114,9 @@ func (c *Carrier) lockHome(t *Task) *Carrier {
 		}
 		c.acquire(&home.lock)
 		if t.home.Load() == home {
+			if sanitizer.On && t.state&done != 0 {
+				sanitizer.Acquire(t)
+			}
 			return home
 		}
 		c.release(&home.lock)
@@ -150,6 +154,9 @@ func (t *Task) outcome() status.Code { return status.Code(t.code) }
 
 // recycle takes a record that is closed, or was never opened.
 func (c *Carrier) recycle(t *Task) {
+	if sanitizer.On {
+		t.word, t.copied = 0, [inlineArgSize]byte{} // or they would hide a leak
+	}
 	if t.state&laden != 0 {
 		c.unload(t)
 	}

@@ -118,7 +118,7 @@ func (c *Carrier) destroyStacks(count int) {
 	for range count {
 		s := c.stacks.TakeLargest()
 		s.Owner.releaseMemory()
-		s.Destroy()
+		s.Owner.destroy()
 	}
 }
 

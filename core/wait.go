@@ -12,6 +12,7 @@ import (
 	"ferntask/internal/atomics"
 	"ferntask/internal/lock"
 	"ferntask/internal/mem"
+	"ferntask/internal/sanitizer"
 	"ferntask/internal/status"
 	"ferntask/internal/sys"
 )
@@ -180,6 +181,7 @@ func (c *Carrier) send(w *Waiter) {
 		c.lastWoken = w
 		return
 	}
+	sanitizer.Release(w)
 	// The swap that succeeds orders the result, the items and w.next before the home's drainInbox.
 	for w.next = nil; !home.inbox.CompareAndSwap(w.next, w); {
 		w.next = home.inbox.Load()
@@ -227,6 +229,7 @@ func (c *Carrier) deliver(w *Waiter) {
 func (c *Carrier) drainInbox() {
 	var oldest *Waiter
 	for w := c.inbox.Swap(nil); w != nil; {
+		sanitizer.Acquire(w)
 		w.next, oldest, w = oldest, w, w.next
 	}
 	c.deliverAll(oldest)
@@ -246,6 +249,8 @@ func (c *Carrier) unlink(w *Waiter) bool {
 	linked := w.queue != nil
 	if linked {
 		w.queue.remove(w)
+	} else {
+		sanitizer.Acquire(w)
 	}
 	c.release(guard)
 	return linked

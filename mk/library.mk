@@ -38,7 +38,8 @@ LIBBACKTRACE ?= $(wildcard $(shell $(CC) -print-file-name=libbacktrace.a))
 LIBRARY_CFLAGS = $(CFLAGS) $(if $(LIBBACKTRACE),-DFERN_LIBBACKTRACE) -fno-lto $(NO_BRANCH_PROTECTION) -DFERN_INCLUDED_SUM=$(INCLUDED_SUM)
 SHARED_LDFLAGS = -Wl,-soname,$(SONAME),--version-script=$(CURDIR)/capi/exports.map,-z,nodelete,-z,noexecstack,-z,defs -static-libgcc $(LIBBACKTRACE) $(LDFLAGS)
 
-GO_BUILD = CGO_ENABLED=1 GOOS=linux GOARCH=$(ARCH) GOAMD64=$(GOAMD64) CC='$(CC)' CGO_CFLAGS='$(LIBRARY_CFLAGS)' \
+# Valgrind 3.19 cannot read the DWARF 5 that Go writes, and says so at every start.
+GO_BUILD = GOEXPERIMENT=nodwarf5 CGO_ENABLED=1 GOOS=linux GOARCH=$(ARCH) GOAMD64=$(GOAMD64) CC='$(CC)' CGO_CFLAGS='$(LIBRARY_CFLAGS)' \
   $(GO) build -trimpath -buildvcs=false -tags '$(strip $(GATE_TAG) $(GO_TAGS))' -gcflags='ferntask/...=$(GO_GCFLAGS)' $(CORE_GCFLAGS)
 # Builds a tool for this machine, whatever ARCH is.
 GO_NATIVE = CGO_ENABLED=0 GOOS= GOARCH= $(GO)

@@ -2,6 +2,7 @@ package stacks
 
 import (
 	"ferntask/internal/atomics"
+	"ferntask/internal/sanitizer"
 	"ferntask/internal/status"
 	"ferntask/internal/sys"
 )
@@ -21,7 +22,8 @@ var lightGuards atomics.Uint32
 // guard makes GuardSize bytes fault, or says why it cannot. No stack runs unguarded.
 func guard(address uintptr) status.Code {
 	known := lightGuards.Load()
-	if known != lightGuardsIgnored && sys.InstallGuard(address, GuardSize) == status.OK {
+	// Valgrind does not know the advice, and would read such a guard.
+	if known != lightGuardsIgnored && !sanitizer.UnderValgrind() && sys.InstallGuard(address, GuardSize) == status.OK {
 		if known == lightGuardsHold {
 			return status.OK
 		}

@@ -3,6 +3,7 @@ package stacks
 import (
 	"ferntask/internal/atomics"
 	"ferntask/internal/mem"
+	"ferntask/internal/sanitizer"
 	"ferntask/internal/status"
 	"ferntask/internal/sys"
 )
@@ -71,6 +72,7 @@ func (p *Pool[T]) Make(class Class) (*Stack[T], status.Code) {
 	p.made++
 	low := slot.guard() + GuardSize
 	end := low + class.Size()
+	sanitizer.Renew(low, class.Size())
 	top := (end - uintptr(mem.SizeOf[Stack[T]]()) - uintptr(p.made%colours*colourStep)) &^ 63
 	s := mem.Place[Stack[T]](top)
 	s.canary, s.class, s.slot = mem.At[[4]uint64](end-KeptSize), class, slot
@@ -82,6 +84,10 @@ func (p *Pool[T]) Make(class Class) (*Stack[T], status.Code) {
 
 // Put takes a stack that nothing runs on.
 func (p *Pool[T]) Put(s *Stack[T]) {
+	if sanitizer.On {
+		sanitizer.Define(s.near)
+		sanitizer.Define(s.canary)
+	}
 	if n := s.near; p.count.Load() < manyIdle || n[0]|n[1]|n[2]|n[3]|uint64(s.uses/usesPerCut) != 0 {
 		if !s.Shallow() {
 			s.cutBack()

@@ -7,6 +7,7 @@ import (
 	"ferntask/internal/atomics"
 	"ferntask/internal/lock"
 	"ferntask/internal/mem"
+	"ferntask/internal/sanitizer"
 	"ferntask/internal/status"
 )
 
@@ -226,6 +227,7 @@ func (t *Table[T]) grow() status.Code {
 		mem.Free(d)
 		return status.NoMemory
 	}
+	sanitizer.AddRoot(chunk)
 	for i := range d.free {
 		d.free[i] = ^uint64(0)
 	}
