@@ -42,6 +42,7 @@ pub mod choice;
 pub mod mpmc;
 pub mod net;
 pub mod runtime;
+pub mod signal;
 pub mod step;
 pub mod sync;
 

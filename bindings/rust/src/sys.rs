@@ -230,6 +230,8 @@ unsafe extern "C" {
     pub safe fn fern_socket_shutdown(socket: fern_socket, directions: u32) -> fern_status;
     pub safe fn fern_socket_fd(socket: fern_socket) -> c_int;
     pub fn fern_socket_close(socket: fern_socket) -> fern_status;
+    pub fn fern_signals_open(signals: *const c_int, count: usize) -> fern_socket;
+    pub safe fn fern_signals_wait(signals: fern_socket) -> c_int;
     pub safe fn fern_set_carriers(count: usize) -> fern_status;
     pub safe fn fern_carriers() -> i64;
     pub safe fn fern_shutdown(timeout: fern_nanos) -> fern_status;
