@@ -3,13 +3,22 @@
 # make run          the main examples
 # make test         the tests that need only the language toolchains
 # make test-extra   the tests that need further tools; .ci/run installs them
-# make lint, make examples, make bench, make install, make clean
+# make lint         formatting, static analysis and the layers
+# make examples     examples/*.c, in build/examples; examples-interop builds those that need other libraries
+# make bench        the benchmarks beside the peers; see bench/README.md
+# make install      into PREFIX, staged in DESTDIR; RPATH= keeps the run path out of the pkg-config file
+# make wasm         the reactor and the batch interface, build/fern_task.wasm
+# make wheel        the Python wheel and sdist, in build/python/dist
+# make fuzz, make soak, make growth   the long tests; see mk/trust.mk
+# make abi-baseline record the ABI, after adding to the header
+# make clean
 #
 # GATE=cgo     reach the core through a stock cgo export, with the Go runtime running
 # ARCH=arm64   cross compile with CC, and run programs under RUN
 # OUT=dir      write there, and nowhere else
 #
-# Each file in mk/ looks after one area, and adds prerequisites to the targets above.
+# Each file in mk/ looks after one area. It adds its own targets, such as test-c, test-rust and
+# test-python, to those above.
 
 GO ?= go
 GATE ?= direct

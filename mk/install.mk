@@ -3,13 +3,17 @@
 PREFIX ?= /usr/local
 LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
+# Programs linked through pkg-config look for the library here. The loader needs no help under /usr.
+RPATH ?= $(if $(filter /usr /usr/,$(PREFIX)),,$${libdir})
+RPATH_FLAG = $(if $(RPATH),-Wl$(comma)-rpath$(comma)$(RPATH))
 
+comma := ,
 absolute = $(if $(filter /%,$(firstword $(1))),,$(CURDIR)/)$(1)
 INSTALL_LIB = $(DESTDIR)$(call absolute,$(LIBDIR))
 
 # $(call install_template,NAME,FOLDER)
 install_template = sed $(foreach name,PREFIX LIBDIR INCLUDEDIR,-e 's|@$(name)@|$(call absolute,$($(name)))|') \
-  $(foreach name,VERSION VERSION_MAJOR SONAME,-e 's|@$(name)@|$($(name))|') packaging/$(1).in | \
+  $(foreach name,VERSION VERSION_MAJOR SONAME RPATH_FLAG,-e 's|@$(name)@|$($(name))|') packaging/$(1).in | \
   install -D -m 644 /dev/stdin '$(INSTALL_LIB)/$(2)/$(1)'
 
 install: $(LIB) $(STATIC)
@@ -21,6 +25,8 @@ install: $(LIB) $(STATIC)
 	@$(call install_template,fern_task.pc,pkgconfig)
 	@$(call install_template,fern_task-config.cmake,cmake/fern_task)
 	@$(call install_template,fern_task-config-version.cmake,cmake/fern_task)
+	$(if $(DESTDIR),,@pkg-config --variable=pcfiledir fern_task 2>/dev/null | grep -qxF '$(INSTALL_LIB)/pkgconfig' || \
+	  echo 'For pkg-config to find it: export PKG_CONFIG_PATH=$(INSTALL_LIB)/pkgconfig')
 
 # These tests run on this machine, and are told which build to look at.
 TEST_BUILD = FERN_OUT='$(abspath $(OUT))' FERN_GATE=$(GATE) FERN_ARCH=$(ARCH) FERN_CC='$(CC)' FERN_CXX='$(CXX)' FERN_RUN='$(RUN)' \

@@ -13,7 +13,7 @@ func TestPkgConfig(t *testing.T) {
 	folder := installed(t)
 	flags := built.Shell(t, folder, `export PKG_CONFIG_PATH="$PWD/prefix/lib/pkgconfig"
 		pkg-config --atleast-version=0.1 fern_task
-		$CC program.c $(pkg-config --cflags --libs fern_task) -Wl,-rpath,"$PWD/prefix/lib" -o shared
+		$CC program.c $(pkg-config --cflags --libs fern_task) -o shared
 		$CC program.c -Wl,-Bstatic $(pkg-config --static --cflags --libs fern_task) -Wl,-Bdynamic -o static
 		pkg-config --cflags fern_task`)
 	if !strings.Contains(flags, "-fstack-clash-protection") {
