@@ -191,7 +191,7 @@ class Channel(BaseChannel[T]):
             task: Task = local.driver.current
         except AttributeError:
             task = this_driver().current
-        if task.cancelled or task.outside:
+        if task.credit <= 0:
             await task.checkpoint()
         task.value = key = next(self._keys)
         self._held[key] = item
@@ -236,7 +236,7 @@ class Channel(BaseChannel[T]):
             task: Task = local.driver.current
         except AttributeError:
             task = this_driver().current
-        if task.cancelled or task.outside:
+        if task.credit <= 0:
             await task.checkpoint()
         task.order = self._receive
         key = hash(task)

@@ -17,7 +17,7 @@ from . import _library as lib
 from . import _signals
 from ._boxes import DROP, YIELD, Order, StepBox, Turns
 from ._errors import Cancelled
-from ._task import WAITING, Task
+from ._task import CREDIT, WAITING, Task
 
 T = TypeVar("T")
 P = ParamSpec("P")
@@ -53,13 +53,14 @@ class Driver:
         self.wait_order = Order(lib.ORDER_WAIT)
         self.sleep_order = Order(lib.ORDER_SLEEP)
         self.context = Context()
+        self.coroutine_code: object = None  # of the coroutine function that was last spawned
         self.tasks: list[Task] = []
         self.idle: list[Task] = []
         self._spare_steps: list[int] = []
         self._workers: list[greenlet] = []
         self.hub = getcurrent()
         self.current = self.host = self.new_task()
-        self.host.outside = True
+        self.host.outside, self.host.credit, self.host_credit = True, 0, CREDIT
         self.between = self.own_step(self._sleep)
         self.turns = Turns(self.reactor, self.between.step)
         self._raised: BaseException | None = None
@@ -383,7 +384,8 @@ def block(operation: Coroutine[Any, Any, T]) -> T:
     except BaseException:
         operation.close()
         raise
-    outside, task.outside = task.outside, False
+    if outside := task.outside:
+        task.outside, task.credit = False, 0 if task.cancelled else driver.host_credit
     try:
         request = operation.send(None)
         while True:
@@ -408,7 +410,8 @@ def block(operation: Coroutine[Any, Any, T]) -> T:
         hash(task)
         raise
     finally:
-        task.outside = outside
+        if outside:
+            task.outside, task.credit, driver.host_credit = True, 0, task.credit
 
 
 def plain(operation: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
@@ -427,7 +430,7 @@ async def begin_wait() -> Task:
     """Every wait starts so: it raises if the caller is cancelled, and now and then yields."""
     task = this_driver().current
     task.credit -= 1
-    if task.credit < 0 or task.outside:
+    if task.credit < 0:
         await task.checkpoint()
     return task
 

@@ -72,7 +72,6 @@ class Future(Generic[T_co]):
                 and not child.tangled
                 and (send := child.send) is not None
                 and (credit := parent.credit) > 0
-                and not parent.outside
                 and _handled() is None
             ):
                 parent.credit = credit - 1
@@ -219,17 +218,20 @@ def spawn(function: Any, /, *args: Any, name: str | None = None) -> Future[Any]:
     It runs whenever the thread waits, with a copy of the caller's context variables.
     """
     try:
-        is_coroutine = function.__code__.co_flags & CO_COROUTINE
+        driver: Driver = local.driver
+    except AttributeError:
+        driver = this_driver()
+    try:
+        code = function.__code__
+        is_coroutine = code is driver.coroutine_code
+        if not is_coroutine and code.co_flags & CO_COROUTINE:
+            is_coroutine, driver.coroutine_code = True, code
     except AttributeError:
         is_coroutine = isinstance(function, Coroutine) and not args
         if is_coroutine:
             function, args, name = awaited, (function,), name or _name_of(function)
         elif not callable(function):
             raise TypeError(f"spawn needs a function and its arguments, not {function!r}") from None
-    try:
-        driver: Driver = local.driver
-    except AttributeError:
-        driver = this_driver()
     try:
         task = driver.idle.pop()
     except IndexError:

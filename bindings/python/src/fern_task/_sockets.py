@@ -120,7 +120,7 @@ class Socket:
         if type(size) is not int or not 0 < size <= _MOST_READ:
             size = min(lib.bounded("size", size, 1), _MOST_READ)
         task = this_driver().current
-        if task.cancelled or task.outside:
+        if task.credit <= 0:
             await task.checkpoint()
         while True:
             # Waiting first is a turn for the others, and costs less than a read that finds nothing.
@@ -147,7 +147,7 @@ class Socket:
         try:
             while True:
                 task.credit -= 1
-                if task.credit < 0 or task.outside:
+                if task.credit < 0:
                     await task.checkpoint()
                 count = _try_write(self._argument, rest, size if size < _GIB else _GIB)
                 if count == size:

@@ -40,7 +40,7 @@ class Task(StepBox):
       - Unless it is running or idle, it waits in the library, which alone decides when it runs.
       - One that is idle may still have a turn queued, which the hub passes over.
       - An interrupt ends any wait that is not complete. It is also how a parked task is woken.
-      - While `cancelled`, `credit` is not positive, so that each wait goes through `checkpoint`.
+      - While `cancelled` or `outside`, `credit` is not positive: each wait goes to `checkpoint`.
     """
 
     __slots__ = (
