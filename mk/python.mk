@@ -10,7 +10,7 @@ PY_NEWEST := $(PY_OUT)/newest
 PY_SITE := $(PY_OUT)/site
 PY_FILES := $(wildcard $(PY_SOURCE)/src/fern_task/*.py) $(PY_SOURCE)/src/fern_task/py.typed include/fern_task.h
 PY_INSTALL = $(PY_VENV)/bin/python -m pip install --quiet --disable-pip-version-check
-PY_RUN = PYTHONPATH=$(abspath $(PY_SITE)) PYTHONPYCACHEPREFIX=$(abspath $(PY_OUT))/bytecode $(abspath $(PY_VENV))/bin/python
+PY_RUN = PYTHONDONTWRITEBYTECODE= PYTHONPATH=$(abspath $(PY_SITE)) PYTHONPYCACHEPREFIX=$(abspath $(PY_OUT))/bytecode $(abspath $(PY_VENV))/bin/python
 PY_TEST = $(PY_RUN) -m pytest -q -p no:cacheprovider $(PYTEST_FLAGS)
 
 .PHONY: test-python test-python-packages test-python-newest lint-python wheel python-choice
