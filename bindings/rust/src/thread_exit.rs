@@ -28,9 +28,10 @@ static GLIBC: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
 
 macro_rules! interpose {
     ($jump:literal) => {
-        // Protected, so that a shared object's own calls come here too.
+        // Weak as in std's declaration, which LTO merges with it. Protected, so that a shared
+        // object's own calls come here too.
         std::arch::global_asm!(
-            ".globl __cxa_thread_atexit_impl",
+            ".weak __cxa_thread_atexit_impl",
             ".protected __cxa_thread_atexit_impl",
             ".type __cxa_thread_atexit_impl, %function",
             ".p2align 2",
