@@ -3,8 +3,9 @@
 # make fuzz [FUZZ_SECONDS=60] [FUZZ_SEED=n]   the ABI, then the address parser, for that long each
 # make soak [SOAK_SECONDS=1200] [SOAK_BURST=1000000] [SOAK_REST=0]
 # make growth                                 time and memory at ten times the benchmarks' sizes
+# make wake-ups [WAKE_UP_TRIES=2000000]       submit tasks one at a time while carriers fall asleep
 
-.PHONY: fuzz soak growth test-trust
+.PHONY: fuzz soak growth wake-ups test-trust
 test: test-trust
 
 ifeq ($(GATE)$(ARCH),direct$(NATIVE_ARCH))
@@ -49,3 +50,7 @@ soak: $(OUT)/tests/soak
 growth: $(OUT)/tests/growth
 	$(RUN) $< every_shape
 	TEST_GIGABYTES=1 $(MAKE) test-c ONLY=limits FILTER='the_last_handle|the_largest_item'
+
+WAKE_UP_TRIES ?= 2000000
+wake-ups:
+	WAKE_UP_TRIES=$(WAKE_UP_TRIES) $(MAKE) test-c ONLY=pool FILTER=no_wake_up_is_lost

@@ -21,7 +21,8 @@ static fern_value run_actor(void *copy) {
   ledger.bodies--;
   act(a);
   live_actors--;
-  if (below(a, 16) == 0) return fern_throw(THROWN_CODE, "by chance");
+  if (below(a, 32) == 0) return fern_throw(THROWN_CODE, "by chance");
+  if (below(a, 32) == 0) return increment(&ledger.results), fern_throw_owned(RESULT_VALUE, "by chance", drop_result);
   ledger.results++;
   return RESULT_VALUE;
 }
@@ -29,7 +30,7 @@ static fern_value run_actor(void *copy) {
 static void check_outcome(actor *a, fern_status status, const fern_value *result) {
   if (EXPECT(a, status, FERN_THROWN, -EBUSY)) drop_result(*result);
   if (status != FERN_THROWN) return;
-  CHECK_EQ(*result, THROWN_CODE);
+  if (*result != THROWN_CODE) drop_result(*result);
   CHECK_TEXT(fern_thrown_message(), "by chance");
 }
 
@@ -254,6 +255,8 @@ static void make_object(actor *a) {
   }
 }
 
+static void check_dump(void *unused, const char *text, size_t size) { CHECK_EQ(strlen(text) + NUMBER(unused), size); }
+
 void act(actor *a) {
   static void (*const groups[])(actor *) = {call_task, call_task, call_task,    call_channel, call_channel, call_channel, call_lock,  call_lock,
                                             call_lock, choose,    call_reactor, call_reactor, call_steps,   call_batch,   call_socket, call_socket};
@@ -261,6 +264,7 @@ void act(actor *a) {
     if (below(a, 12) == 0) change_frames(a);
     if (below(a, 24) == 0) make_object(a);
     if (below(a, 1000) == 0) fork_and_go_on();
+    if (below(a, 2000) == 0) CHECK_OK(fern_dump_to(check_dump, NULL));
     CHECK_OK(fern_timeout_push(ONE_OF(a, 2000, 30000, 30000, 200000)));
     groups[below(a, COUNT(groups))](a);
     CHECK_OK(fern_deadline_pop());

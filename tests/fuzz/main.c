@@ -40,12 +40,13 @@ void fork_and_go_on(void) {
     alarm(30);
   } else {
     CHECK_EQ(waitpid(child, &status, 0), child);
-    if (status != 0) raise(SIGABRT);
+    if (status != 0) abort();
   }
 }
 
 static fern_value run_host(void *self) {
   act(self);
+  if (below(self, 2)) CHECK_OK(fern_thread_drain());
   if (!forked) return 0;
   CHECK_OK(fern_shutdown(FERN_FOREVER));
   CHECK_EQ(test_counters().stacks, 0);

@@ -37,10 +37,12 @@ static fern_token new_token(actor *a, fern_reactor reactor) {
 void call_reactor(actor *a) {
   fern_token tokens[3];
   fern_value values[3];
-  switch (below(a, 8)) {
+  switch (below(a, 10)) {
   case 0: case 1: CHECK(new_token(a, own_reactor(a)) != 0); break;
   case 2: EXPECT(a, fern_reactor_poll(own_reactor(a), tokens, values, below(a, 4)), INTERRUPTED, -EINVAL); break;
   case 3: EXPECT(a, fern_reactor_withdraw(own_reactor(a), some_token(a))); break;
+  case 7: EXPECT(a, fern_reactor_retract(own_reactor(a), some_token(a), values), FERN_CANCELLED); break;
+  case 8: EXPECT(a, (below(a, 2) ? fern_reactor_wait : fern_reactor_try_wait)(own_reactor(a)), INTERRUPTED, -EAGAIN, FERN_DRY); break;
   case 4: EXPECT(a, fern_reactor_set_deadline(own_reactor(a), some_token(a), fern_now() + ONE_OF(a, -1, 20000, FERN_SECOND))); break;
   case 5: EXPECT(a, fern_reactor_complete(PICK(a, fern_reactor, REACTOR), 1 + below(a, 8), 1)); break;
   case 6: EXPECT(a, fern_reactor_pending(PICK(a, fern_reactor, REACTOR)), FERN_WRONG_THREAD); break;
@@ -88,10 +90,22 @@ void call_steps(actor *a) {
   }
 }
 
+static void call_boxed(actor *a, fern_reactor reactor) {
+  /* A send or a receive never gets a real channel, for the box would have to outlast its wait. */
+  fern_boxed_order order = {.kind = below(a, FERN_ORDER_RECEIVE + 2)};
+  order.argument = order.kind == FERN_ORDER_WAIT ? (int64_t)new_token(a, reactor) : ONE_OF(a, 0, 10000, FERN_FOREVER);
+  fern_boxed_step box = {.reactor = reactor, .step = below(a, 6), .order = &order};
+  EXPECT(a, fern_batch_order(&box), -EINVAL);
+  box.order = NULL;
+  int64_t step = fern_batch_next(&box);
+  if (EXPECT(a, step, -EAGAIN)) CHECK_LE(step, 5);
+}
+
 void call_batch(actor *a) {
   fern_reactor reactor = own_reactor(a);
   CHECK_OK(fern_batch_begin(reactor, below(a, 4)));
   for (int rounds = below(a, 5); rounds > 0; rounds--) {
+    if (below(a, 3) == 0) call_boxed(a, reactor);
     fern_order orders[4];
     fern_woken woken[3];
     fern_round round = {reactor, orders, below(a, 5), woken, below(a, 4), below(a, 2)};
