@@ -271,6 +271,23 @@ TEST(a_blocking_call_under_way_ends_in_the_child, ANY_CALLER, FORKS) {
   CHECK_OK(fern_await(caller, NULL));
 }
 
+TEST(a_join_that_has_ended_but_not_yet_returned_keeps_its_task, FORKS) {
+  fern_task_fn joins[] = {await_status, race_status};
+  for (size_t i = 0; i < COUNT(joins); i++) {
+    neighbour other = {.fn = sleep_forever};
+    neighbour_start(&other);
+    fern_future joiner = parked(joins[i], ARG(other.task.id));
+    CHECK_OK(fern_cancel(other.task));
+    HOLD_THREAD_UNTIL(!fern_is_alive(other.task));
+    IN_CHILD {
+      CHECK_EQ(fern_detach(other.task), -EBUSY);
+      CHECK_OK(RESULT(joiner));
+    }
+    other.task = joiner;
+    CHECK_OK(neighbour_end(&other));
+  }
+}
+
 static fern_value wait_until_readable(void *fd) {
   return fern_choose(&(fern_case){FERN_CASE_FD, FERN_READABLE, NUMBER(fd)}, 1, NULL);
 }

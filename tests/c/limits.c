@@ -33,6 +33,15 @@ TEST(a_burst_goes_back_though_the_work_never_pauses, ALONE, .gate = "direct", .n
   EVENTUALLY(is_back_below(before + (8 << 10)));
 }
 
+TEST(too_many_steps, ALONE) {
+  fern_reactor reactor = fern_reactor_new();
+  fern_step step = fern_done(1);
+  fern_value result;
+  CHECK_EQ(fern_run(reactor, &step, FERN_MAX_STEPS + 1, &result), -E2BIG);
+  CHECK_EQ(fern_select(reactor, &step, FERN_MAX_STEPS + 1, &(int64_t){0}, &result), -E2BIG);
+  CHECK_OK(fern_reactor_free(reactor));
+}
+
 TEST(the_most_carriers, .carriers = CARRIERS_1, .gate = "direct", .not_emulated = "qemu is slow to start threads", SLOWLY) {
   CHECK_OK(fern_set_carriers(FERN_MAX_CARRIERS));
   sleeping_tasks(2 * FERN_MAX_CARRIERS);
