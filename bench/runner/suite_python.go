@@ -20,7 +20,7 @@ func init() {
 			{workload: "yield2", threads: 1, target: 2, against: uvloop, about: "a turn, between 2 tasks"},
 			{workload: "yield1000", threads: 1, target: 2, against: uvloop, about: "a turn, among 1,000 tasks"},
 			{workload: "spawn_await", threads: 1, target: 2, against: uvloop, about: "start a task and await it"},
-			{workload: "spawn_await", threads: 1, target: 1, skip: []string{"asyncio", "Trio"}, about: "the same, against eager tasks (Python 3.12 and later)"},
+			{workload: "spawn_await", threads: 1, target: 1, against: []string{"uvloop, eager"}, skip: []string{"uvloop", "asyncio", "Trio"}, about: "the same, against eager tasks (Python 3.12 and later)"},
 			{workload: "fanout", threads: 1, target: 2, against: uvloop, about: "start 10,000 tasks, then await them"},
 			{workload: "pingpong", threads: 1, target: 2, against: uvloop, about: "a round trip over two channels"},
 			{workload: "pipeline", threads: 1, target: 1, against: uvloop, about: "an item through a channel of 1,024"},
