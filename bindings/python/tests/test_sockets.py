@@ -7,7 +7,7 @@ import socket
 import pytest
 
 import fern_task as ft
-from fern_task import concurrent, connect, listen, sleep, spawn, timeout
+from fern_task import ClosedError, concurrent, connect, listen, sleep, spawn, timeout
 
 
 @pytest.fixture
@@ -108,6 +108,7 @@ def test_closing_wakes_a_reader(pair):
         with pytest.raises(OSError) as caught:
             call()
         assert caught.value.errno == errno.EBADF
+        assert isinstance(caught.value, ClosedError)
 
 
 def test_a_write_that_times_out_says_how_far_it_got(pair):

@@ -13,7 +13,11 @@ class TaskCancelledError(Exception):
 
 
 class ClosedError(Exception):
-    """The channel is closed: nothing more can be sent, and all that was sent has been received."""
+    """The channel or the socket is closed. A channel's buffered items are received first."""
+
+
+class SocketClosedError(ClosedError, OSError):
+    """A socket's ClosedError is also what the standard library expects: an OSError, with EBADF."""
 
 
 class WouldWaitError(Exception):

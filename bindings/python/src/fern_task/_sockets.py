@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Protocol, Self
 from . import _library as lib
 from ._boxes import Order
 from ._driver import begin_wait, block, plain, this_driver
-from ._errors import Cancelled, WouldWaitError
+from ._errors import Cancelled, SocketClosedError, WouldWaitError
 from ._native import call_waiting
 from ._task import SUSPEND, Task
 
@@ -47,7 +47,7 @@ def _checked(result: int, address: str | None = None) -> int:
     if result >= 0:
         return result
     if result in (lib.CLOSED, lib.BAD_HANDLE):
-        raise OSError(errno.EBADF, "the socket is closed")
+        raise SocketClosedError(errno.EBADF, "the socket is closed")
     error = lib.error_for(result)
     if address is not None:
         error.add_note(f"address: {address!r}")
@@ -90,7 +90,7 @@ class Socket:
         self._readable = Order(lib.ORDER_READABLE, handle)
 
     def close(self) -> None:
-        """Its waiters wake with OSError. Closing twice is harmless."""
+        """Its waiters wake with ClosedError. Closing twice is harmless."""
         lib.socket_close(self._handle)
 
     def __del__(self, close: Any = lib.socket_close) -> None:
