@@ -25,6 +25,7 @@ test-c-gates:
 test-c-extra:
 	$(MAKE) test-c FERN_POLLER=poll
 	$(MAKE) test-c ARCH=arm64
+	QEMU_PAGESIZE=65536 $(MAKE) test-c ARCH=arm64 ONLY='stacks shutdown'
 
 $(CTEST_RUNNER): $(wildcard tests/c/runner/*.go)
 	GOARCH= CGO_ENABLED=0 $(GO) build -o $@ ./tests/c/runner
