@@ -53,11 +53,16 @@ static void run_round(long round, bool connects, fern_socket connection) {
   for (int i = 0; i < WORKERS; i++) CHECK_OK(fern_scope_spawn(scope, work, ARG(connects && i == 0)));
   CHECK_OK(kill(getpid(), SIGUSR1));
   check_echo(connection);
-  if (round % 8 == 0) fork_and_work(NULL);
-  if (round % 16 == 4) CHECK_OK(fern_scope_spawn(scope, fork_and_work, NULL));
-  if (round % 16 == 12) CHECK_OK(fern_blocking(fork_and_work, NULL, NULL));
+  /* Only a thread with no worker's task forks. In the child, such a task would find its partners gone. */
+  if (round % 16 == 0) CHECK_OK(fern_blocking(fork_and_work, NULL, NULL));
+  if (round % 16 == 4) on_another_host(fork_and_work, NULL);
   CHECK_OK(fern_scope_close(scope, NULL));
   EVENTUALLY(pthread_tryjoin_np(passer_by.thread, NULL) == 0);
+  if (round % 16 == 8) fork_and_work(NULL);
+  if (round % 16 == 12) {
+    fern_future on_a_carrier = fern_spawn(fork_and_work, NULL);
+    CHECK_OK(fern_wait_done(on_a_carrier) | RESULT(on_a_carrier));
+  }
   if (failures) FAIL("a call gave: %s", fern_status_text(last_failure));
 }
 
