@@ -28,12 +28,16 @@ type Table[T any] struct {
 	mapped     int // chunks 1 to mapped exist
 	lowestFree int // no chunk below this has a free slot
 	lent       int // slots in use, or in a cache
+	// Half-caches pass through the shelf whole, which spares a wide fan-out a visit to each record.
+	shelved int
+	shelf   [shelfSize][cacheSize / 2]*T
 }
 
 const (
 	chunkSize  = 1024
 	chunkCount = 1 << indexBits / chunkSize
 	cacheSize  = 256
+	shelfSize  = 256
 )
 
 // A depot lists the slots of one chunk that no thread has.
@@ -121,7 +125,7 @@ func (t *Table[T]) Get(c *Cache[T], kind Kind) (*T, status.Code) {
 // Put takes back a record that is closed, or was never opened.
 func (t *Table[T]) Put(c *Cache[T], record *T) {
 	if c.Count() == cacheSize {
-		t.spill(c, cacheSize/2)
+		t.shelveHalf(c)
 	}
 	if slotOf(record).id.Load()&generationMask != 0 {
 		c.Keep(record)
@@ -136,16 +140,33 @@ func (t *Table[T]) Put(c *Cache[T], record *T) {
 // Flush empties a cache.
 func (t *Table[T]) Flush(c *Cache[T]) {
 	if n := c.Count(); n > 0 {
-		t.spill(c, n)
+		lock.Depots.Acquire()
+		t.file(c.records[:n])
+		t.lent -= n
+		c.count.Publish(0)
+		lock.Depots.Release()
 	}
 }
 
-func (t *Table[T]) spill(c *Cache[T], n int) {
-	left := c.Count() - n
+func (t *Table[T]) shelveHalf(c *Cache[T]) {
+	const half = cacheSize / 2
 	lock.Depots.Acquire()
-	// Neighbours in the cache are most often neighbours in the table.
+	if t.shelved < shelfSize {
+		copy(t.shelf[t.shelved][:], c.records[half:])
+		t.shelved++
+	} else {
+		t.file(c.records[half:])
+	}
+	t.lent -= half
+	c.count.Publish(half)
+	lock.Depots.Release()
+}
+
+// file lists records in their chunks' depots.
+func (t *Table[T]) file(records []*T) {
+	// Neighbours in a cache are most often neighbours in the table.
 	word, mask := uint64(0), uint64(0)
-	for _, record := range c.records[left:][:n] {
+	for _, record := range records {
 		index := (slotOf(record).id.Load() ^ 1) & indexMask
 		if index/64 != word {
 			t.markFree(word, mask)
@@ -154,9 +175,6 @@ func (t *Table[T]) spill(c *Cache[T], n int) {
 		mask |= 1 << (index % 64)
 	}
 	t.markFree(word, mask)
-	t.lent -= n
-	c.count.Publish(uint32(left))
-	lock.Depots.Release()
 }
 
 func (t *Table[T]) markFree(word, mask uint64) {
@@ -169,9 +187,16 @@ func (t *Table[T]) markFree(word, mask uint64) {
 	}
 }
 
-// refill takes the lowest free slots, so that high chunks empty out after a burst.
+// refill takes from the shelf, or else the lowest free slots, so that high chunks empty out after a burst.
 func (t *Table[T]) refill(c *Cache[T], kind Kind) status.Code {
 	lock.Depots.Acquire()
+	if t.shelved > 0 {
+		t.shelved--
+		t.lent += copy(c.records[:], t.shelf[t.shelved][:])
+		c.count.Publish(cacheSize / 2)
+		lock.Depots.Release()
+		return status.OK
+	}
 	number := max(t.lowestFree, 1)
 	for number <= t.mapped && t.depots[number].count == 0 {
 		number++
@@ -248,6 +273,11 @@ func (t *Table[T]) Lent() int {
 
 // Trim returns unused chunks to the OS, and counts their records. It zeroes them, so T must not hold its own lock.
 func (t *Table[T]) Trim() (records int) {
+	lock.Depots.Acquire()
+	for ; t.shelved > 0; t.shelved-- {
+		t.file(t.shelf[t.shelved-1][:])
+	}
+	lock.Depots.Release()
 	for number, more := 1, true; more; number++ {
 		lock.Depots.Acquire()
 		if more = number <= t.mapped; more {
