@@ -64,7 +64,7 @@ def test_any_object_arrives_as_itself():
 def test_a_large_batch_moves_whole():
     channel = Channel()
     channel.send_many(range(20_000))
-    assert channel.buffered() == 20_000
+    assert channel.length() == 20_000
     assert channel.receive_many(10**9) == list(range(20_000))
 
 
@@ -118,7 +118,7 @@ def test_send_many_says_how_far_it_got():
     channel = Channel(3)
     with pytest.raises(TimeoutError) as caught, timeout(0.05):
         channel.send_many("abcdef")
-    assert channel.buffered() == caught.value.__cause__.sent
+    assert channel.length() == caught.value.__cause__.sent
 
 
 def test_a_channel_holds_only_what_is_in_it():

@@ -55,7 +55,7 @@ macro_rules! select {
         };
         #[allow(unreachable_code, clippy::diverging_sub_expression)]
         match chosen {
-            ::core::result::Result::Err(error) if error != $crate::Error::WouldBlock => ::core::result::Result::Err(error),
+            ::core::result::Result::Err(error) if error != $crate::Error::WouldWait => ::core::result::Result::Err(error),
             _ => $(if let ::core::option::Option::Some(outcome) = $name {
                 let $pattern = outcome;
                 ::core::result::Result::Ok($arm)
@@ -133,11 +133,11 @@ pub fn choose<O: Operation>(cases: &mut [O]) -> Result<usize> {
     choose_by(sys::fern_choose, cases)
 }
 
-/// Gives [`Error::WouldBlock`] where [`choose`] would wait.
+/// Gives [`Error::WouldWait`] where [`choose`] would wait.
 ///
 /// ```
 /// let never = fern_task::sync::Event::new();
-/// assert_eq!(fern_task::choice::try_choose(&mut [never.waiting()]), Err(fern_task::Error::WouldBlock));
+/// assert_eq!(fern_task::choice::try_choose(&mut [never.waiting()]), Err(fern_task::Error::WouldWait));
 /// ```
 pub fn try_choose<O: Operation>(cases: &mut [O]) -> Result<usize> {
     choose_by(sys::fern_try_choose, cases)

@@ -29,7 +29,7 @@ pub enum Error {
     /// The other side of the channel has gone.
     Closed,
     /// A `try_` call would have had to wait.
-    WouldBlock,
+    WouldWait,
     /// Steps still wait, and the reactor has nothing left to deliver.
     Dry,
     /// Another status of the C library: `-errno`, or one of its own below -4095.
@@ -46,7 +46,7 @@ const NAMED: [(i32, Error, io::ErrorKind); 5] = [
     (sys::FERN_CANCELLED, Error::Cancelled, io::ErrorKind::Other),
     (sys::FERN_TIMED_OUT, Error::TimedOut, io::ErrorKind::TimedOut),
     (sys::FERN_CLOSED, Error::Closed, io::ErrorKind::BrokenPipe),
-    (EAGAIN, Error::WouldBlock, io::ErrorKind::WouldBlock),
+    (EAGAIN, Error::WouldWait, io::ErrorKind::WouldBlock),
     (sys::FERN_DRY, Error::Dry, io::ErrorKind::Other),
 ];
 

@@ -133,11 +133,11 @@ impl<T> Sender<T> {
         self.offer(sys::fern_channel_send, item)
     }
 
-    /// Gives [`Error::WouldBlock`] where [`send`](Self::send) would wait.
+    /// Gives [`Error::WouldWait`] where [`send`](Self::send) would wait.
     ///
     /// ```
     /// let (sender, _receiver) = fern_task::sync_channel(0);
-    /// assert_eq!(sender.try_send(1).unwrap_err().error, fern_task::Error::WouldBlock);
+    /// assert_eq!(sender.try_send(1).unwrap_err().error, fern_task::Error::WouldWait);
     /// ```
     #[inline]
     pub fn try_send(&self, item: T) -> Result<(), SendError<T>> {
@@ -176,11 +176,11 @@ impl<T> Receiver<T> {
         self.take(sys::fern_channel_receive)
     }
 
-    /// Gives [`Error::WouldBlock`] where [`recv`](Self::recv) would wait.
+    /// Gives [`Error::WouldWait`] where [`recv`](Self::recv) would wait.
     ///
     /// ```
     /// let (_sender, receiver) = fern_task::channel::<u8>();
-    /// assert_eq!(receiver.try_recv(), Err(fern_task::Error::WouldBlock));
+    /// assert_eq!(receiver.try_recv(), Err(fern_task::Error::WouldWait));
     /// ```
     #[inline]
     pub fn try_recv(&self) -> Result<T> {

@@ -41,7 +41,7 @@ class BaseChannel(Generic[T]):
         """Sends raise ClosedError from now on, and so do receives once the channel is empty."""
         lib.channel_close(self._handle)
 
-    def buffered(self) -> int:
+    def length(self) -> int:
         """How many items have been sent and not received."""
         return lib.checked(lib.channel_length(self._handle))
 
@@ -66,7 +66,7 @@ class BaseChannel(Generic[T]):
         try:
             await begin_wait()
             while sent < len(listed):
-                room = min(max(self._capacity - self.buffered(), 1), _MOST_AT_ONCE)
+                room = min(max(self._capacity - self.length(), 1), _MOST_AT_ONCE)
                 moved = self._try_send_many(listed[sent : sent + room])
                 if not moved:
                     await self.send_async(listed[sent])
@@ -80,7 +80,7 @@ class BaseChannel(Generic[T]):
         limit = lib.bounded("limit", limit, 1)
         await begin_wait()
         items = self._try_receive_many(min(limit, _MOST_AT_ONCE)) or [await self.receive_async()]
-        while len(items) < limit and (there := self.buffered()):
+        while len(items) < limit and (there := self.length()):
             try:
                 items += self._try_receive_many(min(limit - len(items), there, _MOST_AT_ONCE))
             except ClosedError:  # another thread took them first

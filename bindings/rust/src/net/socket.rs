@@ -108,7 +108,7 @@ impl Socket {
             // The token comes first, so that a busy socket cannot keep the other steps waiting.
             Token::new(reactor, sys::fern_reactor_register_socket(reactor.id, self.0, events)).await?;
             match check_value(attempt()) {
-                Err(Error::WouldBlock) => {}
+                Err(Error::WouldWait) => {}
                 outcome => return Ok(outcome?),
             }
         }

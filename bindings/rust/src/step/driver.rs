@@ -2,7 +2,7 @@
 //! in one crosses no C frame.
 
 use super::token::State;
-use super::waking::{Polled, Signal};
+use super::waking::{Polled, Wakeup};
 use super::{Reactor, Step};
 use crate::error::{EBUSY, EINVAL, Error, Result, check, check_value};
 use crate::{interrupted, sys};
@@ -62,7 +62,7 @@ enum Until {
 
 struct Entry<'a, T> {
     step: Option<Step<'a, T>>,
-    signal: Option<Arc<Signal>>,
+    wakeup: Option<Arc<Wakeup>>,
 }
 
 impl<T> Entry<'_, T> {
@@ -94,7 +94,7 @@ impl Drop for Begun<'_> {
 
 impl<'r, 'a, T> Batch<'r, 'a, T> {
     fn new(reactor: &'r Reactor, steps: impl IntoIterator<Item = Step<'a, T>>) -> Self {
-        let steps = steps.into_iter().map(|step| Entry { step: Some(step), signal: None }).collect();
+        let steps = steps.into_iter().map(|step| Entry { step: Some(step), wakeup: None }).collect();
         Self { reactor, steps, begun: None }
     }
 
@@ -145,7 +145,7 @@ impl<'r, 'a, T> Batch<'r, 'a, T> {
 
     /// Orders the step's next wait, or reports that it is done.
     fn advance(&mut self, index: usize) -> bool {
-        let Entry { step, signal } = &mut self.steps[index];
+        let Entry { step, wakeup } = &mut self.steps[index];
         let (kind, argument) = match step {
             None | Some(Step::Done(_)) => return true,
             Some(Step::Wait(token, _)) => match token.state {
@@ -156,7 +156,7 @@ impl<'r, 'a, T> Batch<'r, 'a, T> {
                 State::Delivered(value) => (sys::FERN_ORDER_YIELD, value),
             },
             Some(Step::Future(future)) => {
-                match signal.get_or_insert_with(|| Signal::new(self.reactor.id)).poll(future.as_mut()) {
+                match wakeup.get_or_insert_with(|| Wakeup::new(self.reactor.id)).poll(future.as_mut()) {
                     Polled::Ready(result) => {
                         *step = Some(Step::Done(result));
                         return true;

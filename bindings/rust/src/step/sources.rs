@@ -19,7 +19,7 @@ impl<T> Receiver<T> {
             // The token comes first, so that a full channel cannot keep the other steps waiting.
             Token::new(reactor, sys::fern_reactor_register_channel(reactor.id, self.id, sys::FERN_READABLE)).await?;
             match self.try_recv() {
-                Err(Error::WouldBlock) => {}
+                Err(Error::WouldWait) => {}
                 outcome => return outcome,
             }
         }

@@ -57,7 +57,7 @@ pub fn block_on<F: IntoFuture>(future: F) -> Result<F::Output> {
 
 /// The waker of a future that runs as a step. `state` is POLLING, WOKEN, or the remote token that the
 /// step waits on. Only the driver leaves WOKEN, and only the waker that enters it completes the token.
-pub(super) struct Signal {
+pub(super) struct Wakeup {
     reactor: u64,
     state: AtomicU64,
 }
@@ -71,7 +71,7 @@ pub(super) enum Polled<T> {
     WaitsOn(sys::fern_token),
 }
 
-impl Signal {
+impl Wakeup {
     pub(super) fn new(reactor: u64) -> Arc<Self> {
         Arc::new(Self { reactor, state: AtomicU64::new(POLLING) })
     }
@@ -90,7 +90,7 @@ impl Signal {
     }
 }
 
-impl Wake for Signal {
+impl Wake for Wakeup {
     fn wake(self: Arc<Self>) {
         self.wake_by_ref();
     }

@@ -92,6 +92,6 @@ fn a_choice_may_be_wide_and_repeated() {
     let mut cases = Vec::from_iter(receivers.iter().map(|receiver| receiver.receiving()));
     (0..2).for_each(|n| senders[17].send(n).unwrap());
     assert_eq!(choice::choose(&mut cases), Ok(17));
-    assert_eq!(choice::try_choose(&mut cases), Err(Error::WouldBlock));
+    assert_eq!(choice::try_choose(&mut cases), Err(Error::WouldWait));
     assert_eq!(choice::Case::outcome(cases.remove(17)), Some(Ok(0)));
 }

@@ -94,7 +94,7 @@ fn a_send_that_outlives_its_run_keeps_its_item() {
     let (reactor, (sender, receiver)) = (Reactor::new(), sync_channel(0));
     let mut send = pin!(sender.send_async(&reactor, String::from("kept")));
     assert!(reactor.block_on(poll_fn(|context| Poll::Ready(send.as_mut().poll(context)))).unwrap().is_pending());
-    assert_eq!(receiver.try_recv(), Err(Error::WouldBlock));
+    assert_eq!(receiver.try_recv(), Err(Error::WouldWait));
     assert_eq!(reactor.block_on(send).unwrap().unwrap_err().item, "kept");
 }
 
