@@ -1,4 +1,4 @@
-/* Shows ASan and TSan the items and bytes that an op moves. It runs in the caller, so that a report has its frames. */
+/* Shows the tools the items and bytes that an op moves. It runs in the caller, so that a report has its frames. */
 #include "sanitizers.h"
 
 #define WEAK __attribute__((weak))
@@ -9,8 +9,11 @@ WEAK void __tsan_read_range_pc(const void *bytes, size_t size, void *pc), __tsan
 /* The op refuses NULL and absurd sizes itself. */
 static bool is_plausible(const void *bytes, size_t size) { return bytes && size - 1 < (size_t)1 << 40; }
 
+/* Valgrind makes its own report. */
 static void *first_poisoned(const void *bytes, size_t size) {
-  return __asan_region_is_poisoned && is_plausible(bytes, size) ? __asan_region_is_poisoned(bytes, size) : NULL;
+  if (!is_plausible(bytes, size)) return NULL;
+  ask_valgrind(CHECK_ADDRESSABLE, (uintptr_t)bytes, size);
+  return __asan_region_is_poisoned ? __asan_region_is_poisoned(bytes, size) : NULL;
 }
 
 void show_read(const void *bytes, size_t size, void *caller) {

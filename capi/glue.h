@@ -57,6 +57,7 @@ HIDDEN int64_t without_carrier(enum op op, const void *argument);
 /* In the direct build, the constructor points this at the op table: interfaces that hold func values. */
 HIDDEN extern const struct op_entry { void *type, **function; } *gate_ops;
 HIDDEN void initialise_once(void);
+HIDDEN void read_seed(void);
 HIDDEN void end_forked_child(void);
 HIDDEN void note_main_thread(void);
 /* Waits until no task is left in the process. */

@@ -33,6 +33,13 @@ var ops = [C.OP_COUNT]any{
 	C.OP_ITEM_SIZE:         (*carrier).ItemSize,
 	C.OP_REFRESH_SNAPSHOTS: (*carrier).RefreshSnapshots,
 
+	C.OP_READ_SEED:    (*carrier).ReadSeed,
+	C.OP_BEGIN_REPLAY: (*carrier).BeginReplay,
+	C.OP_END_REPLAY:   (*carrier).EndReplay,
+	C.OP_IGNORE_FD:    (*carrier).IgnoreFD,
+	C.OP_NOW:          (*carrier).Now,
+	C.OP_REPLAY_SEED:  (*carrier).ReplaySeed,
+
 	C.OP_BEFORE_FORK:          (*carrier).BeforeFork,
 	C.OP_AFTER_FORK_IN_PARENT: (*carrier).AfterForkInParent,
 	C.OP_AFTER_FORK_IN_CHILD:  (*carrier).AfterForkInChild,

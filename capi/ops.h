@@ -53,6 +53,11 @@ enum op {
   OP_ITEM_SIZE,
   OP_REFRESH_SNAPSHOTS,
 
+  OP_READ_SEED,
+  OP_BEGIN_REPLAY,
+  OP_END_REPLAY,
+  OP_IGNORE_FD,
+
   OP_WAIT_DONE,
   OP_DETACH_TASK,
   OP_CANCEL,
@@ -136,6 +141,8 @@ enum op {
   /* On a thread that cannot get a carrier, the ops above give that status, and those from here on 0. */
   OP_NEXT_ERRAND,
   OP_IS_ALIVE,
+  OP_NOW,
+  OP_REPLAY_SEED,
   OP_THROWN_MESSAGE,
   OP_THROWN_NEXT,
   OP_GET_LOCAL,

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <string.h>
-#include <time.h>
 
 int32_t fern_version(void) { return FERN_VERSION; }
 
@@ -29,12 +28,6 @@ fern_status fern_handle_status(uint64_t id) {
   int64_t number = (int64_t)id;
   if (number > 0) return FERN_OK;
   return number < 0 && number >= FERN_NO_SUCH_HOST ? number : FERN_BAD_HANDLE;
-}
-
-fern_nanos fern_now(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return now.tv_sec * FERN_SECOND + now.tv_nsec;
 }
 
 fern_status fern_set_carriers(size_t count) { return gate(OP_SET_CARRIERS, count); }

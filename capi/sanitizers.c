@@ -2,6 +2,7 @@
 #include "sanitizers.h"
 
 #include <errno.h>
+#include <resolv.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -20,7 +21,7 @@ WEAK void AnnotateIgnoreWritesBegin(const char *file, int line), AnnotateIgnoreW
 bool sanitized;
 
 /* Valgrind recognises these rotations, which come to nothing. Without it, the result is 0. */
-static uintptr_t ask_valgrind(uintptr_t request, uintptr_t a, uintptr_t b) {
+uintptr_t ask_valgrind(uintptr_t request, uintptr_t a, uintptr_t b) {
   uintptr_t words[6] = {request, a, b};
 #ifdef __x86_64__
   uintptr_t result = 0;
@@ -31,7 +32,6 @@ static uintptr_t ask_valgrind(uintptr_t request, uintptr_t a, uintptr_t b) {
 #endif
   return result;
 }
-enum { IS_RUNNING_ON_VALGRIND = 0x1001 };
 
 /* TSan sees the core's calls of the C library, but not the locks that order them. These two make it
  * overlook reads as well as writes. */
@@ -110,6 +110,13 @@ static void point_at_thread_table(void) {
 #endif
 }
 
+/* The same goes for the resolver's settings, unless the thread lets go of them as it would at its end. */
+static void close_resolver(void) {
+  if (_res.nscount == 0) return;
+  res_nclose(&_res);
+  _res.options = _res.nscount = 0;
+}
+
 int64_t sanitized_call(enum op op, const uintptr_t arguments[5], void *caller) {
   const uintptr_t *a = arguments;
   if (op == OP_SERVE || op == OP_LISTEN) point_at_thread_table();
@@ -118,6 +125,7 @@ int64_t sanitized_call(enum op op, const uintptr_t arguments[5], void *caller) {
   if (__tsan_release) order_before(op, a[0]);
   int64_t result = gate_enter(op, a[0], a[1], a[2], a[3], a[4]);
   if (__tsan_release && result >= 0) order_after(op, a[0]);
+  if (op == OP_LOOK_UP && ask_valgrind(IS_RUNNING_ON_VALGRIND, 0, 0)) close_resolver();
   arrive();
   show_accesses_after(op, a, result, caller);
   return result;

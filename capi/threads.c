@@ -116,6 +116,7 @@ static void initialise(void) {
   };
   find_sanitizers(&glue);
   without_carrier(OP_INIT, &glue);
+  read_seed();
   start_inspection();
 }
 

@@ -93,9 +93,19 @@ func (c *Carrier) submitJob(fn, arg uintptr, state taskState) (handle.ID, status
 	t.state |= state | stays
 	t.home.Publish(&backlog)
 	c.spawned.Publish(c.spawned.Load() + 1)
-
+	if c.replays() {
+		if id := c.holdJob(t); id != 0 {
+			return id, status.OK
+		}
+	}
 	c.acquire(&backlog.lock)
 	id := t.Open()
+	c.queueJob(t)
+	return id, status.OK
+}
+
+// queueJob is entered with the backlog's lock, and releases it.
+func (c *Carrier) queueJob(t *Task) {
 	backlog.bound.push(t)
 	grow := helpers.idle == nil && helpers.count.Load() < maxHelpers
 	if grow {
@@ -109,7 +119,6 @@ func (c *Carrier) submitJob(fn, arg uintptr, state taskState) (handle.ID, status
 	if grow {
 		c.addHelper()
 	}
-	return id, status.OK
 }
 
 func (c *Carrier) addHelper() {

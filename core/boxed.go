@@ -149,6 +149,9 @@ func (c *Carrier) NextBoxed(box *BoxedStep) *Fiber {
 	newRound := b.leftInRound < 0
 	if newRound {
 		c.stepping.boxed = box.Reactor
+		if c.replays() {
+			c.countTurn()
+		}
 		if c.hasNews() {
 			c.readNews()
 		}
@@ -158,6 +161,9 @@ func (c *Carrier) NextBoxed(box *BoxedStep) *Fiber {
 		b.leftInRound = r.Queued() - 1
 	}
 	woken := [1]reactor.Woken{{Step: box.Step}}
+	if r.Shuffle != nil {
+		r.TakeInOrder(nil, r.Shuffle) // which begins a round, if that is due
+	}
 	if r.Take(woken[:]) == 0 {
 		b.leftInRound = 0
 	} else if step := int(woken[0].Step); step < len(b.waits) {

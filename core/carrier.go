@@ -79,12 +79,13 @@ type Carrier struct {
 	leaving             bool
 	pace                pace
 	tidying             tidying
-	random              uint64
+	dice                reactor.Dice
 	order               []uint32 // scratch for a choice
 	stacks              stacks.Pool[Fiber]
 	spares              spares
 	caches              caches
 	stepping            stepping
+	replay              replay
 	sanitizing          sanitizing
 	loop                reactor.Loop
 	message             message
@@ -154,7 +155,7 @@ func registerCarrier() (*Carrier, status.Code) {
 	if number == 0 {
 		lock.Enable()
 	}
-	c.number, c.random = number, uint64(number)
+	c.number, c.dice = number, reactor.Dice(number)
 	c.holder.Init(number)
 	registry.carriers[number].Publish(c)
 	registry.count.Publish(number + 1)
@@ -171,6 +172,7 @@ func (standIn *Carrier) Attach() *Fiber {
 		return standIn.fail(code)
 	}
 	c.noteThread()
+	c.replayByDefault()
 	return standIn.reply(int64(mem.Address(c)))
 }
 
@@ -181,6 +183,7 @@ func (standIn *Carrier) Detach(c *Carrier) *Fiber {
 }
 
 func (c *Carrier) vacate() {
+	c.leaveReplay()
 	c.freeReactors()
 	c.leaveIO()
 	c.releaseMemory()

@@ -102,7 +102,7 @@ func (c *Carrier) tryCases(f *Fiber, cases []Case) bool {
 		order[i] = uint32(i)
 	}
 	for left := len(order); left > 0; left-- {
-		pick := c.randomBelow(uint32(left))
+		pick := c.dice.Below(uint32(left))
 		index := order[pick]
 		order[pick] = order[left-1]
 		if result, ready := c.attemptAny(&cases[index], nil, onlyTry); ready {
@@ -111,12 +111,6 @@ func (c *Carrier) tryCases(f *Fiber, cases []Case) bool {
 		}
 	}
 	return false
-}
-
-// randomBelow takes the high bits of a linear congruential generator, with Knuth's constants.
-func (c *Carrier) randomBelow(n uint32) uint32 {
-	c.random = c.random*6364136223846793005 + 1442695040888963407
-	return uint32(c.random >> 32 * uint64(n) >> 32)
 }
 
 func (f *Fiber) choiceFor(cases []Case) *choice {

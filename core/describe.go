@@ -7,7 +7,6 @@ import (
 
 	"ferntask/internal/handle"
 	"ferntask/internal/mem"
-	"ferntask/internal/sys"
 )
 
 var reasonPhrases = [...]string{
@@ -58,7 +57,7 @@ func (m *message) wait(f *Fiber) {
 	m.byte(' ')
 	switch noun := reasonNouns[f.reason]; f.reason {
 	case sleeping:
-		m.sleep(f.saved[0])
+		m.sleep(f)
 	case awaiting, watchingTask, blocking:
 		m.taskNamed(f.waiter.task.ID())
 	case racing:
@@ -198,18 +197,19 @@ func (m *message) readiness(events uint32) {
 	}
 }
 
-func (m *message) sleep(until int64) {
+func (m *message) sleep(f *Fiber) {
+	until := f.saved[0]
 	if until == forever {
 		m.text("for ever")
 		return
 	}
 	m.text("for another ")
-	m.seconds(until - sys.Now())
+	m.seconds(until - f.home().loop.Now())
 }
 
 // limits tells of a fiber's deadline and cancellation.
 func (m *message) limits(f *Fiber) {
-	if left := f.deadline - sys.Now(); left <= 0 {
+	if left := f.deadline - f.home().loop.Now(); left <= 0 {
 		m.text("; past its deadline")
 	} else if f.deadline != forever {
 		m.text("; deadline in ")

@@ -47,6 +47,7 @@ type Fiber struct {
 	timer  *reactor.Timer // ownTimer, but see crowd.go
 	saved  [2]int64       // for the op in progress, across its wait
 
+	yielded   yielded          // in a replay
 	sanitized *sanitizer.Stack // nil for a host, and without a sanitizer
 
 	frames   *frame

@@ -15,6 +15,7 @@ import (
 	"ferntask/internal/lock"
 	"ferntask/internal/mem"
 	"ferntask/internal/sanitizer"
+	"ferntask/reactor"
 )
 
 // caretaker is the survivor's carrier where that thread has none.
@@ -200,7 +201,7 @@ func (c *Carrier) forget() {
 	c.caches.flush()
 	holder, number, spawned, stolen := c.holder, c.number, c.spawned.Load(), c.stolen.Load()
 	clear(mem.BytesOf(c))
-	c.holder, c.number, c.random = holder, number, uint64(number)
+	c.holder, c.number, c.dice = holder, number, reactor.Dice(number)
 	c.spawned.Store(spawned)
 	c.ended.Store(spawned)
 	c.stolen.Store(stolen)

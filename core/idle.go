@@ -77,7 +77,7 @@ func (c *Carrier) finishedServing() bool {
 // spin looks for work for a while, if another thread is likely to bring some soon.
 func (c *Carrier) spin(isPooled bool) bool {
 	p := &c.pace
-	if !p.expectsReply {
+	if !p.expectsReply || c.replays() {
 		return false
 	}
 	p.expectsReply = false
@@ -158,6 +158,11 @@ func (c *Carrier) yieldProcessor(now int64) bool {
 func (c *Carrier) sleep(isPooled bool) {
 	c.inspection.stall.due, c.inspection.stall.pause = 0, 0
 	for {
+		if c.replays() {
+			if c.passTime(); c.hasWork() {
+				return
+			}
+		}
 		until := min(c.tidyWhileIdle(), c.retireAt(), c.inspectWhileIdle())
 		if isPooled && pool.offerCount.Load() != 0 && c.steal(sys.Now()) {
 			return

@@ -3,7 +3,6 @@ package core
 import (
 	"ferntask/internal/atomics"
 	"ferntask/internal/status"
-	"ferntask/internal/sys"
 	"ferntask/reactor"
 )
 
@@ -70,7 +69,7 @@ func (c *Carrier) PushDeadline(when int64) *Fiber {
 }
 
 func (c *Carrier) PushTimeout(duration int64) *Fiber {
-	return c.PushDeadline(reactor.After(sys.Now(), duration))
+	return c.PushDeadline(reactor.After(c.loop.Now(), duration))
 }
 
 func (c *Carrier) PopDeadline() *Fiber { return c.fail(c.popFrame(c.Current, deadlineFrame)) }

@@ -48,6 +48,7 @@ func (c *Carrier) NewReactor() *Fiber {
 	}
 	r.Driver, r.parked, r.remotes, r.boxes = steps.Driver{}, nil, remotes{}, boxes{}
 	r.Init(&c.loop)
+	r.Shuffle = c.replay.dice
 	c.stepping.reactors.Push(r, &r.place)
 	r.owner.Publish(c)
 	return c.open(&r.object)

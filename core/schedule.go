@@ -38,6 +38,9 @@ func (c *Carrier) refuse(f *Fiber, code status.Code) *Fiber { return c.proceed(f
 
 //go:noinline
 func (c *Carrier) giveWay(f *Fiber) *Fiber {
+	if c.replays() {
+		return c.preempt(f)
+	}
 	c.tick()
 	c.ready.push(f)
 	return c.next()
@@ -99,6 +102,9 @@ func (c *Carrier) search() *Fiber {
 }
 
 func (c *Carrier) findWork() *Fiber {
+	if c.replays() {
+		return c.draw()
+	}
 	for {
 		if c.ready.head == nil && c.hasNews() {
 			c.readNews()
@@ -142,6 +148,9 @@ func (c *Carrier) readNews() {
 
 // tick keeps a busy carrier fair to everything that is not in its ready queue.
 func (c *Carrier) tick() {
+	if c.replays() {
+		return
+	}
 	c.budget = turnsPerTick
 	p := &c.pace
 	p.ticks++

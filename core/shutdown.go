@@ -3,7 +3,6 @@ package core
 import (
 	"ferntask/internal/sanitizer"
 	"ferntask/internal/status"
-	"ferntask/internal/sys"
 	"ferntask/reactor"
 )
 
@@ -34,7 +33,7 @@ func (c *Carrier) Shutdown(timeout int64) *Fiber {
 	c.pace.poolWasRunning = before == poolRunning
 	c.cancelEveryTask()
 	// The first look comes after a turn, so that even a timeout of 0 lets this thread's tasks end.
-	f.saved = [2]int64{reactor.After(sys.Now(), timeout), firstShutdownLook}
+	f.saved = [2]int64{reactor.After(c.loop.Now(), timeout), firstShutdownLook}
 	c.admit = c.fresh.length.Load() + c.bound.length.Load()
 	c.readNews()
 	f.then = goOnShuttingDown
@@ -52,7 +51,7 @@ func (c *Carrier) cancelEveryTask() {
 }
 
 func goOnShuttingDown(c *Carrier, f *Fiber) *Fiber {
-	now := sys.Now()
+	now := c.loop.Now()
 	if pool.state.Load() == poolDraining && liveTasks() == 0 {
 		pool.state.Store(poolStopping)
 		c.stopCarriers()

@@ -2,7 +2,6 @@ package core
 
 import (
 	"ferntask/internal/status"
-	"ferntask/internal/sys"
 	"ferntask/reactor"
 )
 
@@ -14,7 +13,7 @@ func (c *Carrier) Sleep(duration int64) *Fiber {
 	if code := f.interruption(); code != status.OK {
 		return c.refuse(f, code)
 	}
-	f.saved[0] = reactor.After(sys.Now(), duration)
+	f.saved[0] = reactor.After(c.loop.Now(), duration)
 	if when := min(f.saved[0], f.deadline); when != forever {
 		c.loop.Arm(f.timer, when)
 	}

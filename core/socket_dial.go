@@ -48,7 +48,7 @@ func (o *opening) dialNext() int64 {
 		result := d.start()
 		if result == int64(status.Again) && d.to.Family == unix.AF_UNIX {
 			// The listener's backlog is full.
-			loop.Arm(&o.timer, sys.Now()+crowdedRest)
+			loop.Arm(&o.timer, loop.Now()+crowdedRest)
 			return pending
 		}
 		if o.started++; result < 0 {
@@ -56,7 +56,7 @@ func (o *opening) dialNext() int64 {
 			continue
 		}
 		if result == pending && o.started < len(o.dials) {
-			loop.Arm(&o.timer, sys.Now()+dialDelay)
+			loop.Arm(&o.timer, loop.Now()+dialDelay)
 		}
 		return result
 	}

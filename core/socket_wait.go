@@ -108,7 +108,7 @@ func (r *registration) Notified(events uint32) {
 // rest holds off waiters for a while, where the descriptor seems ready and yet its call cannot succeed.
 func (r *registration) rest(events uint32, duration int64) {
 	if r.resting |= events; !r.timer.Armed() {
-		r.link.home.loop.Arm(&r.timer, sys.Now()+duration)
+		r.link.home.loop.Arm(&r.timer, r.link.home.loop.Now()+duration)
 	}
 }
 
@@ -171,7 +171,7 @@ func (s *socket) probe(r *registration, events uint32, how manner) int32 {
 	if how != onlyTry && r.lacks(events) {
 		return 0
 	}
-	if r != nil && r.resting != 0 && sys.Now() < r.timer.When() {
+	if r != nil && r.resting != 0 && r.link.home.loop.Now() < r.timer.When() {
 		events &^= r.resting
 	}
 	ready := sys.ReadyNow(s.fd, events&Readable != 0, events&Writable != 0)

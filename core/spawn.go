@@ -130,7 +130,7 @@ func (c *Carrier) newTask(fn, arg uintptr, staying bool) (*Task, status.Code) {
 	if fn == 0 {
 		return nil, status.Invalid
 	}
-	if !staying {
+	if !staying && !c.replays() {
 		if code := c.ensurePool(); code != status.OK {
 			return nil, code
 		}
@@ -157,6 +157,9 @@ func (c *Carrier) allocateTask(fn, arg uintptr) (*Task, status.Code) {
 	sanitizer.Release(t)
 	if pool.state.Load() > poolRunning {
 		t.state = cancelled
+	}
+	if c.replays() {
+		t.state |= stays
 	}
 	if tracing {
 		c.traceSpawn(t)

@@ -34,7 +34,7 @@ func (c *Carrier) mayStart(f *Fiber, t *Task, home *Carrier) bool {
 		// A host may go back to its own work, and would strand a task that it is not waiting for.
 		return f.inChain || pool.size.Load() == 0
 	case queued | stays:
-		return home == c
+		return home == c && !c.drawsJoined()
 	}
 	return false
 }

@@ -6,7 +6,6 @@ import (
 	"ferntask/internal/handle"
 	"ferntask/internal/mem"
 	"ferntask/internal/status"
-	"ferntask/internal/sys"
 	"ferntask/reactor"
 )
 
@@ -28,7 +27,7 @@ func (c *Carrier) registerSlowly(r *ownedReactor, value int64) *Fiber {
 
 func (c *Carrier) RegisterTimer(id handle.ID, duration, value int64) *Fiber {
 	if r := c.reactor(id); r != nil {
-		return c.reply(int64(r.RegisterTimer(reactor.After(sys.Now(), duration), value)))
+		return c.reply(int64(r.RegisterTimer(reactor.After(c.loop.Now(), duration), value)))
 	}
 	return c.reply(0)
 }

@@ -14,7 +14,6 @@ import (
 	"ferntask/internal/mem"
 	"ferntask/internal/sanitizer"
 	"ferntask/internal/status"
-	"ferntask/internal/sys"
 )
 
 // A reason is what a parked fiber waits for.
@@ -342,7 +341,7 @@ func (f *Fiber) hindrance() status.Code {
 	switch {
 	case f.cancelled.Load() != 0:
 		return status.Cancelled
-	case sys.CoarseNow()+sys.CoarseLag >= f.deadline && sys.Now() >= f.deadline:
+	case f.home().loop.Reached(f.deadline):
 		return status.TimedOut
 	}
 	return status.OK
@@ -351,6 +350,9 @@ func (f *Fiber) hindrance() status.Code {
 // Interrupted first lets the thread's parked fibers see their deadlines and pokes. One of them may be
 // awaiting the caller, which is not going to wait, and has a cancellation to pass on.
 func (c *Carrier) Interrupted() *Fiber {
+	if c.replays() {
+		c.countTurn()
+	}
 	if !c.loop.Quiet() {
 		c.loop.Check()
 	}

@@ -147,7 +147,7 @@ fern_status fern_cancel(fern_future future);
 fern_status fern_yield(void);
 /* WAITS for at least this long. A duration of 0 or less is a yield. */
 fern_status fern_sleep(fern_nanos duration);
-/* The monotonic clock. */
+/* The monotonic clock, or in a replay the virtual one. */
 fern_nanos fern_now(void);
 /* What a wait would give now: FERN_CANCELLED, FERN_TIMED_OUT or FERN_OK. For long computations. */
 fern_status fern_interrupted(void);
@@ -647,6 +647,31 @@ fern_status fern_dump_to(fern_text_fn receive, void *context);
  * the signal of an earlier call, or of the FERN_DUMP_SIGNAL variable, whose disposition it restores.
  * 0 is none. -EINVAL for SIGABRT, SIGPROF, a fault, or what cannot be caught. */
 fern_status fern_dump_on_signal(int signal);
+
+/* ==== Replays ====
+ * For a program's own tests. A host that replays runs every task that it spawns itself, whenever it
+ * waits. FERN_SEED=number makes each host replay from its first call.
+ *
+ *  - The seed decides who runs after each call that WAITS or JOINS, an awaited task included, which
+ *    case a choice takes, and the order within a round of steps that is not by index.
+ *  - The thread's clock is virtual. It jumps to the next timer when nothing can run, and moves a
+ *    millisecond in each 1,024 turns while something can.
+ *  - It never jumps while the thread waits for a descriptor, a remote token or a blocking call, but
+ *    keeps pace with real time. It knows nothing of other threads' work.
+ *  - Blocking calls run one at a time, when nothing else can, and take no time. One that lasts a
+ *    real second goes on beside the tasks. */
+
+/* For a host. Starts a replay, or starts again. -EBUSY if the thread has tasks, or the host has a
+ * scope, a deadline or a shield open. Tokens' timers keep the time that they have left. */
+fern_status fern_replay_begin(uint64_t seed);
+/* JOINS. Ends the tasks that are left, as fern_thread_drain does, and goes back to the real clock, or
+ * starts again with FERN_SEED. -EINVAL outside a replay; -EBUSY if the host has something open. */
+fern_status fern_replay_end(void);
+/* Whether the calling thread replays, and if so with which seed. seed may be NULL. */
+bool fern_replay_seed(uint64_t *seed);
+/* Lets this thread's replays jump while they wait for the descriptor: one whose peer is a task of the
+ * same replay, say. Take that back before closing it. */
+fern_status fern_replay_ignore_fd(int fd, bool ignored);
 
 #ifdef __cplusplus
 }

@@ -61,6 +61,8 @@ $(OUT)/obj/hot.%.profile: $(filter core/% internal/hotcalls/%,$(LIBRARY_SOURCES)
 $(LIB): $(LIBRARY_SOURCES) $(SETTINGS) $(CHECKER) $(PROFILE) mk/library.mk
 	@rm -f $@ $(OUT)/$(SONAME)
 	$(GO_BUILD) -buildmode=c-shared -ldflags='$(GATE_LDFLAGS) -extldflags "$(SHARED_LDFLAGS)"' -o $(OUT)/obj/shared.so ./capi $(OR_ADVISE)
+	@# It names a script for the Go runtime, which gdb would warn is missing.
+	$(OBJCOPY) --remove-section .debug_gdb_scripts $(OUT)/obj/shared.so
 	$(if $(CHECKER),$(CHECKER) $(OUT)/obj/shared.so)
 	@mv $(OUT)/obj/shared.so $@ && touch $@ && ln -s $(@F) $(OUT)/$(SONAME)
 
@@ -74,7 +76,7 @@ $(STATIC): $(LIBRARY_SOURCES) $(SETTINGS) $(CHECKER) $(PROFILE) mk/library.mk
 	@rm -f $@
 	$(GO_BUILD) -buildmode=c-archive -ldflags='$(GATE_LDFLAGS)' -o $(OUT)/obj/archive.a ./capi $(OR_ADVISE)
 	$(CC) -r -nostdlib $(KEEP_TEXT_APART) -Wl,-d,-z,noexecstack,--whole-archive $(OUT)/obj/archive.a -Wl,--no-whole-archive $(LIBBACKTRACE) -o $(OUT)/obj/fern_task.o
-	$(OBJCOPY) --wildcard --keep-global-symbol='fern_*' --rename-section .init_array=.init_array.00101 $(OUT)/obj/fern_task.o
+	$(OBJCOPY) --remove-section .debug_gdb_scripts --wildcard --keep-global-symbol='fern_*' --rename-section .init_array=.init_array.00101 $(OUT)/obj/fern_task.o
 	$(if $(CHECKER),$(CC) -shared -Xlinker -Bsymbolic $(OUT)/obj/fern_task.o -o $(OUT)/obj/archive.so && $(CHECKER) $(OUT)/obj/archive.so)
 	$(shell $(CC) -print-prog-name=ar) rcs $@ $(OUT)/obj/fern_task.o
 

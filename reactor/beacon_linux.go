@@ -101,7 +101,7 @@ func (b *Beacon) Poll() {
 	events, _ := l.ask(0)
 	now := sys.Now()
 	l.dispatch(events, now)
-	l.fire(now)
+	l.fire(l.endPause(now))
 }
 
 // PrepareLeave is PrepareWait for a thread that goes back to the other event loop.
@@ -110,7 +110,7 @@ func (b *Beacon) PrepareLeave() { b.loop.state.Store(inPoller) }
 // Leave follows it. The descriptor is readable at once if there is work, and otherwise by until.
 func (b *Beacon) Leave(hasWork bool, until int64) {
 	l := b.loop
-	until = min(until, max(l.wheel.alarm(), l.wheel.earliest))
+	until = min(until, l.beginPause())
 	if l.watches.count > 0 {
 		until = min(until, l.watches.nextAudit)
 	}

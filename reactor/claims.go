@@ -1,6 +1,7 @@
 package reactor
 
 import (
+	"math"
 	"slices"
 
 	"ferntask/internal/mem"
@@ -183,10 +184,10 @@ func (r *Reactor) keep(s *slot) {
 	r.push(&r.kept, s)
 }
 
-// TakeInOrder is Take for a round in order of claimant. It finishes one round before it starts
-// the next, which is all that is complete by then. It fails only without memory.
-func (r *Reactor) TakeInOrder(woken []Woken) (n int, ok bool) {
-	if r.queue.count > 0 && !r.MidRound() && !r.sortQueue() {
+// TakeInOrder is Take for a round in order of claimant, or in one that dice decide. It finishes one round
+// before it starts the next, which is all that is complete by then. It fails only without memory.
+func (r *Reactor) TakeInOrder(woken []Woken, dice *Dice) (n int, ok bool) {
+	if r.queue.count > 0 && !r.MidRound() && !r.sortQueue(dice) {
 		return 0, false
 	}
 	for ref := r.queue.head; n < min(len(woken), r.queue.count) && r.at(ref).state() == ordered; n++ {
@@ -198,7 +199,7 @@ func (r *Reactor) TakeInOrder(woken []Woken) (n int, ok bool) {
 // MidRound reports whether TakeInOrder has a round to finish.
 func (r *Reactor) MidRound() bool { return r.queue.count > 0 && r.at(r.queue.head).state() == ordered }
 
-func (r *Reactor) sortQueue() bool {
+func (r *Reactor) sortQueue(dice *Dice) bool {
 	if !mem.Grow(&r.keys, r.queue.count) {
 		return false
 	}
@@ -210,7 +211,11 @@ func (r *Reactor) sortQueue() bool {
 			r.keep(s)
 			continue
 		}
-		r.keys[n] = uint64(s.claimant)<<32 | uint64(Ref(s.token))
+		rank := s.claimant
+		if dice != nil {
+			rank = dice.Below(math.MaxUint32)
+		}
+		r.keys[n] = uint64(rank)<<32 | uint64(Ref(s.token))
 		n++
 	}
 	slices.Sort(r.keys[:n])

@@ -4,6 +4,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"ferntask/internal/mem"
+	"ferntask/internal/sanitizer"
 	"ferntask/internal/status"
 	"ferntask/internal/sys"
 )
@@ -89,7 +90,8 @@ func (p *epollPoller) fetch(timeout int64) int {
 	if timeout == 0 {
 		return p.epoll.Take(p.raw[:])
 	}
-	if !p.noPwait2 {
+	// Valgrind 3.19 warns of a system call that it does not know.
+	if !p.noPwait2 && !sanitizer.UnderValgrind() {
 		if n := p.epoll.Wait(p.raw[:], timeout); n >= 0 || n == int(status.Interrupted) {
 			return n
 		}

@@ -22,6 +22,7 @@ type Loop struct {
 	watches  watches
 	poller   poller // nil until a descriptor is watched
 	lastPoll int64
+	virtual  virtualClock
 	wheel    wheel
 
 	subscriptions subscriptions
@@ -52,11 +53,15 @@ func (l *Loop) awaited() int { return l.watches.count + l.subscriptions.count }
 
 func (l *Loop) polling() bool { return l.awaited() > 0 && l.poller != nil }
 
-// Arm makes t expire at when, on the clock of sys.Now, in place of any earlier deadline.
+// Arm makes t expire at when, on the clock of Now, in place of any earlier deadline.
 func (l *Loop) Arm(t *Timer, when int64) {
 	l.Disarm(t)
 	if l.wheel.count == 0 && l.wheel.floor == 0 {
-		l.wheel.restart(sys.CoarseNow())
+		now := l.virtual.now
+		if now == 0 {
+			now = sys.CoarseNow()
+		}
+		l.wheel.restart(now)
 	}
 	l.wheel.arm(t, when)
 }
@@ -75,7 +80,12 @@ func (l *Loop) Check() { l.look(pollInterval) }
 func (l *Loop) Poll() { l.look(0) }
 
 func (l *Loop) look(interval int64) {
-	if l.awaited() == 0 && (l.wheel.count == 0 || l.wheel.earliest > sys.CoarseNow()+sys.CoarseLag) {
+	// Under a virtual clock, nothing may happen just because real time has passed.
+	if l.virtual.now != 0 && interval != 0 {
+		l.fire(l.virtual.now)
+		return
+	}
+	if l.virtual.now == 0 && l.awaited() == 0 && (l.wheel.count == 0 || l.wheel.earliest > sys.CoarseNow()+sys.CoarseLag) {
 		return
 	}
 	now := sys.Now()
@@ -88,7 +98,7 @@ func (l *Loop) look(interval int64) {
 			}
 		}
 	}
-	l.fire(now)
+	l.fire(l.endPause(now))
 }
 
 // fire calls the targets that are due.
@@ -135,7 +145,7 @@ func (l *Loop) Polls() uint64 { return l.polls.Load() }
 // due. It may return sooner. It gives Interrupted if a signal handler ran.
 func (l *Loop) Wait(until int64) status.Code {
 	now := sys.Now()
-	timeout := min(max(min(until, max(l.wheel.alarm(), l.wheel.earliest)), now)-now, longestSleep)
+	timeout := min(max(min(until, l.beginPause()), now)-now, longestSleep)
 	var events []event
 	code := status.OK
 	if l.watches.settled != nil {
@@ -160,10 +170,11 @@ func (l *Loop) Wait(until int64) status.Code {
 	if timeout > 0 {
 		now = sys.Now()
 	}
+	due := l.endPause(now)
 	if l.polling() {
 		l.dispatch(events, now)
 	}
-	l.fire(now)
+	l.fire(due)
 	return code
 }
 

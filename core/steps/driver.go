@@ -6,7 +6,6 @@ import (
 	"ferntask/internal/handle"
 	"ferntask/internal/mem"
 	"ferntask/internal/status"
-	"ferntask/internal/sys"
 	"ferntask/reactor"
 )
 
@@ -53,6 +52,8 @@ type Driver struct {
 	highest int           // no step from this number up has waited since Begin
 	flags   uint32
 	driving bool
+	// Shuffle, if set, decides the order of each round that is not by index.
+	Shuffle *reactor.Dice
 }
 
 // Driving reports whether a batch has begun and not ended.
@@ -195,7 +196,7 @@ func (d *Driver) obeyAny(orders []Order, from int) (int, status.Code) {
 			}
 		case o.Kind == Sleep:
 			if now == 0 {
-				now = sys.Now()
+				now = d.Loop().Now()
 			}
 			ok = d.TryClaim(step, claim, d.RegisterTimer(reactor.After(now, o.Argument), 0))
 		case uint64(o.Kind) > Drop:
@@ -240,9 +241,15 @@ func (d *Driver) alter(o *Order, claim reactor.Ref) status.Code {
 
 func (d *Driver) collect(woken []reactor.Woken) int64 {
 	n, ok := 0, true
-	if d.flags&ByIndex == 0 {
+	switch {
+	case d.flags&ByIndex != 0:
+		n, ok = d.TakeInOrder(woken, nil)
+	case d.Shuffle != nil:
+		n, ok = d.TakeInOrder(woken, d.Shuffle)
+	default:
 		n = d.Take(woken)
-	} else if n, ok = d.TakeInOrder(woken); !ok {
+	}
+	if !ok {
 		return int64(status.NoMemory)
 	}
 	switch waiting, hopeless := d.Claims(); {

@@ -60,6 +60,7 @@ func UnderValgrind() bool { return hooks.Valgrind != 0 }
 const (
 	registerStack   = 0x1501
 	deregisterStack = 0x1502
+	makeNoAccess    = 'M'<<24 | 'C'<<16
 	makeDefined     = 'M'<<24 | 'C'<<16 | 2
 )
 

@@ -40,6 +40,9 @@ type fiber struct {
 // stacks share one. That mixes the outer frames of a report, and changes no verdict.
 const unsharedFibers, stacksPerFiber = 256, 64
 
+// redZone is how much below the stack pointer a function may use.
+const redZone = 128
+
 var fibers atomics.Uint32
 
 // Begin is called on the thread's own stack. It reports whether there was memory.
@@ -75,6 +78,8 @@ func (t *Thread) NewStack(low, high uintptr) *Stack {
 	}
 	s.low, s.size, s.isTask = low, high-low, true
 	s.valgrind = call(hooks.Valgrind, registerStack, low, high)
+	// Valgrind opens a stack as it grows, and its leak check skips what is closed.
+	call(hooks.Valgrind, makeNoAccess, low, s.size-redZone)
 	return s
 }
 

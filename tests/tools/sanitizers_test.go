@@ -75,7 +75,7 @@ var checkers = []struct {
 	}},
 	{"Valgrind", "", "valgrind -q --error-exitcode=1 --fair-sched=yes --leak-check=full", 1000, reports{
 		"use_after_free":         "Invalid write of size 1",
-		"send_after_free":        "Invalid read",
+		"send_after_free":        "Unaddressable byte",
 		"uninitialised_variable": "depends on uninitialised value",
 		"leak_on_a_stack":        "4,321 bytes in 1 blocks are definitely lost",
 	}},

@@ -41,6 +41,7 @@ mod watch;
 pub mod choice;
 pub mod mpmc;
 pub mod net;
+pub mod replay;
 pub mod runtime;
 pub mod signal;
 pub mod step;
@@ -54,7 +55,7 @@ pub use race::{race, race_ok};
 pub use scope::{Scope, scope, scope_with_limit};
 pub use spawn::{Builder, spawn, spawn_local};
 pub use step::block_on;
-pub use time::{deadline, interrupted, shield, sleep, timeout, yield_now};
+pub use time::{deadline, interrupted, now, shield, sleep, timeout, yield_now};
 
 #[cfg(doctest)]
 mod rejected;

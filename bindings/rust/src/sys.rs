@@ -237,4 +237,8 @@ unsafe extern "C" {
     pub safe fn fern_shutdown(timeout: fern_nanos) -> fern_status;
     pub safe fn fern_thread_drain() -> fern_status;
     pub safe fn fern_thread_tasks() -> i64;
+    pub safe fn fern_replay_begin(seed: u64) -> fern_status;
+    pub safe fn fern_replay_end() -> fern_status;
+    pub fn fern_replay_seed(seed: *mut u64) -> bool;
+    pub safe fn fern_replay_ignore_fd(fd: c_int, ignored: bool) -> fern_status;
 }

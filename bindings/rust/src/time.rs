@@ -6,6 +6,16 @@ pub(crate) fn nanos(duration: Duration) -> sys::fern_nanos {
     duration.as_nanos().try_into().unwrap_or(sys::FERN_FOREVER)
 }
 
+/// Reads the clock of sleeps and timeouts, which is virtual in a [`replay`](crate::replay).
+///
+/// ```
+/// let began = fern_task::now();
+/// assert!(fern_task::now() >= began);
+/// ```
+pub fn now() -> Duration {
+    Duration::from_nanos(sys::fern_now() as u64)
+}
+
 /// Waits while every other task that is ready on this thread has a turn.
 ///
 /// ```

@@ -263,7 +263,9 @@ SCENARIO(exit_from_a_task) {
 }
 
 SCENARIO(fork_with_live_tasks) {
-  fern_future sleeper = spawn([] { char frame[100]; use(frame), fern_sleep(FERN_FOREVER), use(frame); });
+  Flag started;
+  fern_future sleeper = spawn([&] { char frame[100]; use(frame), started.raise(), fern_sleep(FERN_FOREVER), use(frame); });
+  started.await();
   OK(fern_sleep(5 * FERN_MILLISECOND));
   pid_t child = fork();
   if (child == 0) {

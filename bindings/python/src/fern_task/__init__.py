@@ -20,6 +20,7 @@ from ._library import READABLE, TIMED_OUT, WRITABLE
 from ._locks import Condition, Event, Lock, Semaphore
 from ._native import include_path, library_path, spawn_native
 from ._regions import Scope, Shield, Timeout, concurrent, shield, timeout
+from ._replay import replay, replay_ignoring, replay_seed
 from ._sockets import (
     Socket,
     SocketFile,
@@ -35,7 +36,7 @@ from ._sockets import (
     wait_fd_async,
 )
 from ._steps import Done, Reactor, Step, Wait, run, run_async, select, select_async
-from ._time import sleep, sleep_async
+from ._time import now, sleep, sleep_async
 
 __all__ = [
     "READABLE",
@@ -78,6 +79,10 @@ __all__ = [
     "library_path",
     "listen",
     "listen_async",
+    "now",
+    "replay",
+    "replay_ignoring",
+    "replay_seed",
     "run",
     "run_async",
     "select",

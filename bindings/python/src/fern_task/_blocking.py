@@ -25,6 +25,7 @@ P = ParamSpec("P")
 
 _MOST_THREADS = 512
 _IDLE_SECONDS = 2.0
+_REPLAY_PATIENCE = 1.0  # seconds
 
 
 class _Call:
@@ -34,6 +35,8 @@ class _Call:
         # The helper sets `ended` and then reads `token`. The caller does the reverse.
         self.ended = False
         self.token = 0
+        self.running = threading.Lock()
+        self.running.acquire()
         self.results: list[object] = []
         self.errors: list[BaseException] = []
 
@@ -81,6 +84,7 @@ class _Helpers:
         self._idle.append(None)
         self.permits.release()
         call.ended = True
+        call.running.release()
         lib.reactor_complete(call.reactor, call.token, 0)
         return True
 
@@ -102,6 +106,9 @@ async def blocking_async(function: Callable[P, T], /, *args: P.args, **kwargs: P
     call = _Call(bound, driver.reactor)
     await helpers.permits.acquire_async()
     helpers.start(call)
+    # In a replay the call takes no time, unless it lasts so long that it may be waiting for a task.
+    if lib.replay_seed(None):
+        call.running.acquire(timeout=_REPLAY_PATIENCE)
     while not call.ended:
         if task.cancelled and driver.stopping is not None:
             raise Cancelled

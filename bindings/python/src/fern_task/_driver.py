@@ -45,6 +45,7 @@ class Driver:
     def __init__(self) -> None:
         self.thread = threading.get_ident()
         self.closed = False
+        self.credit = 0 if lib.replay_seed(None) else CREDIT  # in a replay, every wait is a turn
         is_main = self.thread == threading.main_thread().ident
         self.signals = _signals.SignalGuard() if is_main else None
         self.reactor = lib.checked(lib.reactor_new())

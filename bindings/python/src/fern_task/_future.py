@@ -201,7 +201,7 @@ class Future(Generic[T_co]):
                 self.cancel()
             await self._pause(waiter)
         if not waiter.cancelled:
-            waiter.credit = CREDIT
+            waiter.credit = waiter.driver.credit
 
 
 @overload

@@ -17,6 +17,8 @@ from collections.abc import Callable
 from types import FrameType
 from typing import TypeVar
 
+from . import _library as lib
+
 T = TypeVar("T")
 Handler = Callable[[int, FrameType | None], object]
 
@@ -69,6 +71,7 @@ class SignalGuard:
 
     def __init__(self) -> None:
         self.readable, self._writable = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+        lib.checked(lib.replay_ignore_fd(self.readable, True))
         self.active = False
         self.echoes: Counter[int] = Counter()  # bytes in the pipe that no real signal wrote
         self._handlers: list[object] = []
@@ -115,5 +118,6 @@ class SignalGuard:
     def close(self) -> None:
         self._displaced = -1
         self.leave()
+        lib.replay_ignore_fd(self.readable, False)
         os.close(self.readable)
         os.close(self._writable)

@@ -4,7 +4,6 @@ import contextlib
 import ctypes
 import errno
 import functools
-import time
 from array import array
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -138,7 +137,7 @@ class Reactor:
 
     def set_timeout(self, token: int, seconds: float) -> None:
         """Unless the token has completed by then, it is withdrawn and delivers TIMED_OUT."""
-        when = min(time.monotonic_ns() + lib.nanoseconds(seconds), lib.FOREVER)
+        when = min(lib.now() + lib.nanoseconds(seconds), lib.FOREVER)
         lib.checked(lib.reactor_set_deadline(self._handle, _token(token), when))
 
     def withdraw(self, token: int) -> None:

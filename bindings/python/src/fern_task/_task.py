@@ -75,7 +75,7 @@ class Task(StepBox):
         self.future: Future[Any] | None = None
         self.scope: Scope | None = None
         self.region: Region | None = None
-        self.credit = CREDIT
+        self.credit = self.driver.credit
         self.cancelled = self.cancel_requested = self.outside = self.tangled = False
         self.worker: greenlet | None = None
         self.runner: Any = self._run_coroutines()
@@ -135,7 +135,7 @@ class Task(StepBox):
             self.scope.remove(self, value)
         self.cancelled = self.cancel_requested = self.tangled = False
         self.given_name = None
-        self.credit = CREDIT
+        self.credit = self.driver.credit
 
     def submit(self, order: Order) -> None:
         self.order = order
@@ -183,7 +183,7 @@ class Task(StepBox):
         await SUSPEND
         if self.cancelled:
             raise Cancelled
-        self.credit = CREDIT
+        self.credit = self.driver.credit
 
     def require_driven(self) -> None:
         if self.outside:

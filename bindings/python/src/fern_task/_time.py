@@ -9,6 +9,11 @@ from ._errors import Cancelled
 from ._task import SUSPEND
 
 
+def now() -> float:
+    """Seconds on the clock of sleeps and timeouts: `time.monotonic`, except in a replay."""
+    return lib.now() / 1e9
+
+
 class _Yield:
     if TYPE_CHECKING:
 

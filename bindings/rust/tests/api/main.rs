@@ -6,6 +6,7 @@ mod futures;
 mod header;
 mod locks;
 mod process;
+mod replay;
 mod scopes;
 mod sockets;
 mod steps;
