@@ -37,6 +37,7 @@ var ops = [C.OP_COUNT]any{
 	C.OP_BEGIN_REPLAY: (*carrier).BeginReplay,
 	C.OP_END_REPLAY:   (*carrier).EndReplay,
 	C.OP_IGNORE_FD:    (*carrier).IgnoreFD,
+	C.OP_IGNORE_TOKEN: (*carrier).IgnoreToken,
 	C.OP_NOW:          (*carrier).Now,
 	C.OP_REPLAY_SEED:  (*carrier).ReplaySeed,
 

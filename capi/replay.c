@@ -34,3 +34,4 @@ fern_status fern_replay_end(void) {
 
 bool fern_replay_seed(uint64_t *seed) { return may_replay() && gate(OP_REPLAY_SEED, seed); }
 fern_status fern_replay_ignore_fd(int fd, bool ignored) { return gate(OP_IGNORE_FD, fd, ignored); }
+fern_status fern_replay_ignore_token(fern_reactor reactor, fern_token token) { return gate(OP_IGNORE_TOKEN, reactor, token); }

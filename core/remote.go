@@ -13,6 +13,7 @@ import (
 type remotes struct {
 	buckets []waitQueue // guarded by the reactor's lock
 	count   int         // the owner's alone: tokens not yet released
+	ignored int         // of those, how many a replay's clock may jump past
 }
 
 func (s *remotes) bucket(token int) *waitQueue { return &s.buckets[token&(len(s.buckets)-1)] }

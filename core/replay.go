@@ -10,6 +10,7 @@ import (
 	"math"
 	"math/bits"
 
+	"ferntask/internal/handle"
 	"ferntask/internal/mem"
 	"ferntask/internal/status"
 	"ferntask/internal/sys"
@@ -161,6 +162,24 @@ func (c *Carrier) IgnoreFD(fd int32, ignored bool) *Fiber {
 		return c.fail(status.NoMemory)
 	case int(fd) < len(r.ignored):
 		r.ignored[fd] = ignored
+	}
+	return c.fail(status.OK)
+}
+
+func (c *Carrier) IgnoreToken(id handle.ID, token reactor.Token) *Fiber {
+	r := c.reactor(id)
+	if r == nil {
+		return c.fail(whyNoReactor(id))
+	}
+	c.acquire(&r.lock)
+	w := r.remotes.find(int(token))
+	c.release(&r.lock)
+	if w == nil {
+		return c.fail(status.BadHandle)
+	}
+	if t, is := w.sink.(*tokenWait); is && !t.ignored {
+		t.ignored = true
+		r.remotes.ignored++
 	}
 	return c.fail(status.OK)
 }

@@ -74,7 +74,7 @@ func (c *Carrier) lookOutside() {
 
 func (c *Carrier) hasWorkInFlight() bool {
 	for r := c.stepping.reactors.First(); r != nil; r = r.place.Next() {
-		if r.remotes.count != 0 {
+		if r.remotes.count != r.remotes.ignored {
 			return true
 		}
 	}

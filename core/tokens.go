@@ -79,6 +79,7 @@ type tokenWait struct {
 	out, twinOut bool
 	settled      bool // the token has its value, or is gone
 	released     bool
+	ignored      bool // by a replay's clock
 
 	kind    uint32 // of a case
 	subject handle.ID
@@ -228,6 +229,9 @@ func (t *tokenWait) Release(value int64, lost bool) {
 	}
 	if t.remote != nil {
 		t.remote.remotes.count--
+		if t.ignored {
+			t.remote.remotes.ignored--
+		}
 	}
 	t.released = true
 	t.freeIfUnused(c)

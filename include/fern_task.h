@@ -672,6 +672,8 @@ bool fern_replay_seed(uint64_t *seed);
 /* Lets this thread's replays jump while they wait for the descriptor: one whose peer is a task of the
  * same replay, say. Take that back before closing it. */
 fern_status fern_replay_ignore_fd(int fd, bool ignored);
+/* The same for a remote token. FERN_BAD_HANDLE if it is no longer waiting. */
+fern_status fern_replay_ignore_token(fern_reactor reactor, fern_token token);
 
 #ifdef __cplusplus
 }

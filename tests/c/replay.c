@@ -248,6 +248,18 @@ TEST(an_ignored_descriptor_holds_nothing_back, .carriers = CARRIERS_4) {
   CHECK_EQ(fern_replay_ignore_fd(-1, false), -EBADF);
 }
 
+TEST(an_ignored_token_holds_nothing_back, .carriers = CARRIERS_0) {
+  CHECK_OK(fern_replay_begin(1));
+  fern_reactor reactor = fern_reactor_new();
+  fern_token token = fern_reactor_register_remote(reactor);
+  for (int twice = 0; twice < 2; twice++) CHECK_OK(fern_replay_ignore_token(reactor, token));
+  CHECK_OK(fern_sleep(HOUR));
+  CHECK_OK(fern_reactor_withdraw(reactor, token));
+  CHECK_EQ(fern_replay_ignore_token(reactor, token), FERN_BAD_HANDLE);
+  CHECK_OK(fern_sleep(HOUR));
+  CHECK_OK(fern_reactor_free(reactor));
+}
+
 TEST(timers_keep_what_is_left_of_them, .carriers = CARRIERS_0) {
   fern_reactor reactor = fern_reactor_new();
   fern_token token;

@@ -19,6 +19,12 @@ def test_an_hour_passes_at_once():
     assert abs(ft.now() - time.monotonic()) < HOUR
 
 
+def test_a_step_that_waits_for_a_task_holds_nothing_back():
+    with ft.replay(1), ft.Reactor() as reactor:
+        token = reactor.register_future(ft.spawn(ft.sleep, HOUR))
+        assert ft.run(reactor, [ft.Wait(token, ft.Done)]) == [0]
+
+
 def plain_story():
     story = []
     for future in [ft.spawn(story.append, name) for name in "abc"]:

@@ -241,4 +241,5 @@ unsafe extern "C" {
     pub safe fn fern_replay_end() -> fern_status;
     pub fn fern_replay_seed(seed: *mut u64) -> bool;
     pub safe fn fern_replay_ignore_fd(fd: c_int, ignored: bool) -> fern_status;
+    pub safe fn fern_replay_ignore_token(reactor: fern_reactor, token: fern_token) -> fern_status;
 }

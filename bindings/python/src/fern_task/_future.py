@@ -162,6 +162,8 @@ class Future(Generic[T_co]):
     def _register(self, reactor: int) -> tuple[int, Callable[[], object]]:
         """A token that completes when the task has ended, and the watcher that completes it."""
         token = lib.reactor_register_remote(reactor)
+        if (task := self._task) is not None and task.driver is this_driver():
+            lib.replay_ignore_token(reactor, token)
         ended = functools.partial(lib.reactor_complete, reactor, token, 0)
         self._watch(ended)
         if self._task is None:

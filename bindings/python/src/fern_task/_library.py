@@ -133,6 +133,7 @@ replay_begin = _declare("replay_begin", _status, c_uint64)
 replay_end = _declare("replay_end", _status, waits=True)
 replay_seed = _declare("replay_seed", c_bool, _pointer)
 replay_ignore_fd = _declare("replay_ignore_fd", _status, c_int32, c_bool)
+replay_ignore_token = _declare("replay_ignore_token", _status, _handle, _token)
 
 channel_new = _declare("channel_new", _handle, c_size_t, c_size_t)
 channel_try_send_many = _declare("channel_try_send_many", c_int64, _handle, _pointer, c_size_t)

@@ -82,6 +82,10 @@ impl Wakeup {
             return Polled::Ready(output);
         }
         let token = sys::fern_reactor_register_remote(self.reactor);
+        if crate::replay::seed().is_some() {
+            // A future that waits is no sign of work on another thread.
+            sys::fern_replay_ignore_token(self.reactor, token);
+        }
         if self.state.compare_exchange(POLLING, token, AcqRel, Acquire).is_ok() {
             return Polled::WaitsOn(token);
         }
