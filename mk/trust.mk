@@ -31,7 +31,7 @@ $(OUT)/tests/growth: tests/soak/growth.c $(CTEST_HARNESS) $(CTEST_HEADERS) | $(L
 test-trust: $(OUT)/tests/fuzz $(OUT)/tests/soak
 	FUZZ_SEED=0 FUZZ_SEEDS=180 FUZZ_SECONDS=10 $(RUN) $(OUT)/tests/fuzz random_calls
 	$(GO_NATIVE) test ./tests/fuzz/address
-	SOAK_SECONDS=4 SOAK_BURST=20000 SOAK_REST=0 $(RUN) $(OUT)/tests/soak mixed_work
+	FERN_CARRIERS=2 SOAK_SECONDS=4 SOAK_BURST=20000 SOAK_REST=0 $(RUN) $(OUT)/tests/soak mixed_work
 
 FUZZ_SECONDS ?= 60
 FUZZ_SEED ?= $(shell date +%s)000
