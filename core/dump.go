@@ -5,9 +5,6 @@ package core
 import (
 	"slices"
 
-	"golang.org/x/sys/unix"
-
-	"ferntask/internal/atomics"
 	"ferntask/internal/status"
 	"ferntask/internal/sys"
 )
@@ -239,65 +236,4 @@ func (m *message) indent(depth int) {
 	for range min(depth, maxIndent) {
 		m.text("  ")
 	}
-}
-
-// listener is the carrier of the thread that dumps on a signal. It has no tasks, and wakes none.
-var listener atomics.Pointer[Carrier]
-
-func (c *Carrier) Listen() *Fiber {
-	listener.Publish(c)
-	return c.reply(0)
-}
-
-func mayDumpOn(signal int32) bool {
-	const firstReserved, lastReserved = 32, 33 // by the C library
-	switch unix.Signal(signal) {
-	case sys.HaltSignal, unix.SIGABRT, firstReserved, lastReserved:
-		return false
-	}
-	return mayCatch(signal)
-}
-
-func (c *Carrier) CheckDumpSignal(signal int32) *Fiber {
-	if signal != 0 && !mayDumpOn(signal) {
-		return c.fail(status.Invalid)
-	}
-	return c.fail(status.OK)
-}
-
-// settingsMessage is for the ops that read variables before there is a carrier.
-var settingsMessage message
-
-// ReadDumpSignal gives the signal that FERN_DUMP_SIGNAL names, or 0.
-func (standIn *Carrier) ReadDumpSignal() *Fiber {
-	text := sys.Getenv("FERN_DUMP_SIGNAL\x00")
-	signal := signalNamed(text)
-	if text != "" && (signal > maxSignal || !mayDumpOn(int32(signal))) {
-		m := &settingsMessage
-		m.text("fern: FERN_DUMP_SIGNAL is ")
-		m.quoted(text)
-		m.text("; it accepts QUIT, USR1, USR2, HUP, INT, TERM, or the number of a signal that can be caught, other than a fault, ABRT or PROF. No signal gives a dump")
-		m.end()
-		signal = 0
-	}
-	return standIn.reply(signal)
-}
-
-func signalNamed(text string) int64 {
-	if number, rest := leadingNumber(text); rest == "" {
-		return number
-	}
-	if len(text) > 3 && text[:3] == "SIG" {
-		text = text[3:]
-	}
-	for signal, name := range &signalNames {
-		if name == text {
-			return int64(signal)
-		}
-	}
-	return 0
-}
-
-var signalNames = [...]string{
-	unix.SIGHUP: "HUP", unix.SIGINT: "INT", unix.SIGQUIT: "QUIT", unix.SIGUSR1: "USR1", unix.SIGUSR2: "USR2", unix.SIGTERM: "TERM",
 }

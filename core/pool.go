@@ -122,14 +122,10 @@ func (c *Carrier) wantedCarriers() int {
 
 func (c *Carrier) defaultCarriers() int {
 	if text := sys.Getenv("FERN_CARRIERS\x00"); text != "" {
-		if n, rest := leadingNumber(text); rest == "" && n <= MaxCarriers {
+		if n, ok := wholeNumber(text); ok && n <= MaxCarriers {
 			return int(n)
 		}
-		m := c.beginMessage()
-		m.text("FERN_CARRIERS is ")
-		m.quoted(text)
-		m.text("; it accepts a number from 0 to 1024. Using one carrier for each CPU")
-		m.end()
+		c.message.wrongSetting("FERN_CARRIERS", text, "a number from 0 to 1024. Using one carrier for each CPU").end()
 	}
 	return min(usableCPUs(), MaxCarriers)
 }

@@ -7,9 +7,6 @@ package core
 // run, and at the end of a lap.
 
 import (
-	"math"
-	"math/bits"
-
 	"ferntask/internal/handle"
 	"ferntask/internal/mem"
 	"ferntask/internal/status"
@@ -55,27 +52,11 @@ func (c *Carrier) replays() bool { return c.replay.dice != nil }
 // ReadSeed reports whether every host is to replay.
 func (standIn *Carrier) ReadSeed() *Fiber {
 	if text := sys.Getenv("FERN_SEED\x00"); text != "" {
-		if defaultSeed.value, defaultSeed.isSet = parseSeed(text); !defaultSeed.isSet {
-			m := &settingsMessage
-			m.text("fern: FERN_SEED is ")
-			m.quoted(text)
-			m.text("; it accepts a number from 0 to 18446744073709551615. Running without a seed")
-			m.end()
+		if defaultSeed.value, defaultSeed.isSet = wholeNumber(text); !defaultSeed.isSet {
+			settingsMessage.wrongSetting("FERN_SEED", text, "a number from 0 to 18446744073709551615. Running without a seed").end()
 		}
 	}
 	return standIn.replyBool(defaultSeed.isSet)
-}
-
-func parseSeed(text string) (seed uint64, ok bool) {
-	for i := range len(text) {
-		high, low := bits.Mul64(seed, 10)
-		digit := uint64(text[i] - '0')
-		if high != 0 || digit > 9 || low > math.MaxUint64-digit {
-			return 0, false
-		}
-		seed = low + digit
-	}
-	return seed, true
 }
 
 func (c *Carrier) BeginReplay(seed uint64) *Fiber {

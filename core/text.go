@@ -2,6 +2,11 @@ package core
 
 // What freestanding Go cannot take from the standard library.
 
+import (
+	"math"
+	"math/bits"
+)
+
 // cut stands in for strings.Cut, which calls Go assembly.
 func cut(text string, separator byte) (before, after string) {
 	for i := range len(text) {
@@ -18,4 +23,17 @@ func leadingNumber(text string) (n int64, rest string) {
 		n = n*10 + int64(text[0]-'0')
 	}
 	return n, text
+}
+
+// wholeNumber takes digits alone, and refuses what does not fit.
+func wholeNumber(text string) (n uint64, ok bool) {
+	for i := range len(text) {
+		high, low := bits.Mul64(n, 10)
+		digit := uint64(text[i] - '0')
+		if high != 0 || digit > 9 || low > math.MaxUint64-digit {
+			return 0, false
+		}
+		n = low + digit
+	}
+	return n, text != ""
 }

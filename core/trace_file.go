@@ -48,11 +48,7 @@ func (standIn *Carrier) StartTrace() *Fiber {
 	if tracing = code == status.OK; tracing {
 		lock.ForbidBias()
 	} else {
-		m := &settingsMessage
-		m.text("fern: FERN_TRACE is ")
-		m.quoted(path)
-		m.text("; it accepts the path of a regular file that can be written")
-		m.traceFailure(code)
+		settingsMessage.wrongSetting("FERN_TRACE", path, "the path of a regular file that can be written").traceFailure(code)
 	}
 	return standIn.replyBool(tracing)
 }
