@@ -65,12 +65,12 @@ static struct symbol read_symbol(uintptr_t address) {
 }
 
 static int note_place(void *argument, uintptr_t address, const char *file, int line, const char *function) {
-  (void)address;
   struct places *places = argument;
-  if (!function || !file) return 0;
+  if (!file) return 0;
+  if (!function) function = read_symbol(address).name;
   if (places->count < places->capacity) places->count++;
   struct place *place = &places->list[places->count - 1];
-  name_function(place, function);
+  name_function(place, function ? function : "?");
   snprintf(place->source, sizeof place->source, "%s:%d", basename(file), line);
   return 0;
 }

@@ -70,6 +70,13 @@ func (r reason) waitsForFibers() bool {
 // noteLockWait spares the common case, a neighbour that holds the mutex and is free to go on.
 func (c *Carrier) noteLockWait(f *Fiber, id handle.ID, holder uint64) {
 	f.blocked.mutex = id
+	if next := c.ready.head; next == nil || next.identity() != holder {
+		c.suspectUnlessFree(f, holder)
+	}
+}
+
+//go:noinline
+func (c *Carrier) suspectUnlessFree(f *Fiber, holder uint64) {
 	if t := tasks.Find(handle.ID(holder)); t != nil && t.home.Load() == c {
 		if neighbour := t.fiber; neighbour != nil && !neighbour.reason.waitsForFibers() {
 			return

@@ -208,17 +208,21 @@ func (c *Carrier) beginEvent(phase string, now int64) {
 	m.thousandths(now)
 }
 
-// jsonText writes any bytes as a string. What is not UTF-8 becomes U+FFFD.
+// jsonText writes any bytes as a string. What is not UTF-8 becomes U+FFFD, as do most control
+// characters: Perfetto does not decode \u escapes.
 func (m *message) jsonText(text string) {
 	m.byte('"')
 	for written := 0; text != "" && written < mostNameBytes; {
 		r, size := utf8.DecodeRuneInString(text)
-		if r < ' ' || r == '"' || r == '\\' || r == utf8.RuneError {
-			m.text(`\u`)
-			for shift := 12; shift >= 0; shift -= 4 {
-				m.byte(hexDigits[r>>shift&15])
-			}
-		} else {
+		switch {
+		case r == '"' || r == '\\':
+			m.byte('\\')
+			m.byte(text[0])
+		case r == '\n':
+			m.text(`\n`)
+		case r < ' ' || r == utf8.RuneError:
+			m.text("\ufffd")
+		default:
 			m.text(text[:size])
 		}
 		text, written = text[size:], written+size

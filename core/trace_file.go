@@ -47,6 +47,8 @@ func (standIn *Carrier) StartTrace() *Fiber {
 	}
 	if tracing = code == status.OK; tracing {
 		lock.ForbidBias()
+		// The first look-up reads the symbol tables, which would stretch some turn.
+		sys.DescribeCode(sys.C.DescribeCode, f.message.scratch[:])
 	} else {
 		settingsMessage.wrongSetting("FERN_TRACE", path, "the path of a regular file that can be written").traceFailure(code)
 	}

@@ -82,7 +82,7 @@ where
     }
     match status {
         sys::FERN_OK | sys::FERN_THROWN | sys::FERN_CANCELLED | sys::FERN_TIMED_OUT => result,
-        _ => panic!("a task of the scope could not run: {}", Error::from_status(status)),
+        _ => panic!("the scope has failed: {}", Error::from_status(status)),
     }
 }
 

@@ -24,6 +24,7 @@ pub type fern_socket = u64;
 pub type fern_task_fn = unsafe extern "C" fn(arg: *mut c_void) -> fern_value;
 pub type fern_drop_fn = unsafe extern "C" fn(frame: *mut c_void);
 pub type fern_drop_value_fn = unsafe extern "C" fn(value: fern_value);
+pub type fern_text_fn = unsafe extern "C" fn(context: *mut c_void, text: *const c_char, size: usize);
 
 pub const FERN_OK: fern_status = 0;
 pub const FERN_THROWN: fern_status = -4096;
@@ -103,6 +104,20 @@ pub struct fern_round {
 pub struct fern_slice {
     pub bytes: *const c_void,
     pub size: usize,
+}
+
+#[repr(C)]
+#[derive(Default)]
+pub struct fern_counters {
+    pub size: usize,
+    pub tasks: u64,
+    pub handles: u64,
+    pub stacks: u64,
+    pub idle_stacks: u64,
+    pub threads: u64,
+    pub spawns: u64,
+    pub steals: u64,
+    pub polls: u64,
 }
 
 unsafe extern "C" {
@@ -242,4 +257,7 @@ unsafe extern "C" {
     pub fn fern_replay_seed(seed: *mut u64) -> bool;
     pub safe fn fern_replay_ignore_fd(fd: c_int, ignored: bool) -> fern_status;
     pub safe fn fern_replay_ignore_token(reactor: fern_reactor, token: fern_token) -> fern_status;
+    pub fn fern_read_counters(counters: *mut fern_counters) -> fern_status;
+    pub fn fern_dump_to(receive: fern_text_fn, context: *mut c_void) -> fern_status;
+    pub safe fn fern_dump_on_signal(signal: c_int) -> fern_status;
 }

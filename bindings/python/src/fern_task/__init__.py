@@ -7,6 +7,7 @@ Each call that waits has two forms: `name(...)` for a plain function or a thread
 from . import _lifetime as _lifetime
 from ._blocking import blocking, blocking_async
 from ._channel import Channel, NativeChannel
+from ._dump import Counters, counters, dump, dump_on_signal
 from ._errors import (
     Cancelled,
     ClosedError,
@@ -46,6 +47,7 @@ __all__ = [
     "Channel",
     "ClosedError",
     "Condition",
+    "Counters",
     "Done",
     "DryError",
     "Event",
@@ -74,7 +76,10 @@ __all__ = [
     "connect_async",
     "connect_datagram",
     "connect_datagram_async",
+    "counters",
     "current_task",
+    "dump",
+    "dump_on_signal",
     "include_path",
     "library_path",
     "listen",

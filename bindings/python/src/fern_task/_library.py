@@ -69,6 +69,21 @@ class SpawnOptions(ctypes.Structure):
     )
 
 
+class Counters(ctypes.Structure):
+    c_name = "fern_counters"
+    _fields_ = (
+        ("size", c_size_t),
+        ("tasks", c_uint64),
+        ("handles", c_uint64),
+        ("stacks", c_uint64),
+        ("idle_stacks", c_uint64),
+        ("threads", c_uint64),
+        ("spawns", c_uint64),
+        ("steals", c_uint64),
+        ("polls", c_uint64),
+    )
+
+
 class Case(ctypes.Structure):
     c_name = "fern_case"
     _fields_ = (("kind", c_uint32), ("events", c_uint32), ("handle", c_int64), ("data", c_void_p))
@@ -198,6 +213,9 @@ socket_close = _declare("socket_close", _status, _handle)
 
 loop_fd = _declare("loop_fd", c_int32)
 loop_turn = _declare("loop_turn", _status, waits=True)
+
+read_counters = _declare("read_counters", _status, _pointer)
+dump_to = _declare("dump_to", _status, _pointer, _pointer, waits=True)
 
 again = -errno.EAGAIN
 in_progress = -errno.EINPROGRESS

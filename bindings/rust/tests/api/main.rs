@@ -2,6 +2,7 @@
 
 mod allocation;
 mod channels;
+mod debugging;
 mod futures;
 mod header;
 mod locks;
