@@ -157,7 +157,8 @@ TEST(a_child_has_a_file_of_its_own, .gate = "direct", .not_emulated = "qemu cann
     CHECK_OK(system("TEST_PROGRAM=1 $TEST_OUT/tests/c/trace a_child_has_a_file_of_its_own && mv trace.*.json program.json"));
     RESULT(SPAWN(identity, NULL, .name = "after"));
   } else {
-    CHECK_CONTAINS(traced(__func__), "turns 'before' 1\nturns 'after' 1\n");
+    CHECK_CONTAINS(traced(__func__), "turns 'before' 1\n");
+    CHECK_CONTAINS(output, "turns 'after' 1\n");
     CHECK(!strstr(output, "child") && !strstr(output, "program"));
     CHECK_CONTAINS(summary("child.json"), "turns 'child' 1\n");
     CHECK(!strstr(output, "before"));

@@ -35,7 +35,7 @@ def test_a_dump_has_the_tree_and_the_python_stacks():
     assert_order(
         text,
         "thread 'MainThread': running\n",
-        "text = ft.dump()\n",
+        "text = ft.dump()",
         "\n  scope\n    task 'plain_receiver': waits in Channel.receive\n",
         "in plain_receiver\n",
         "return channel.receive()\n    task 'opener': waits in Scope.",

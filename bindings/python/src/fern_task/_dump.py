@@ -64,7 +64,7 @@ def _describe_thread(driver: Driver) -> Iterator[str]:
             below = list(node._children.values())
             lines = ["scope; cancelled" if node._cancelled else "scope"]
         else:
-            below = list(_scopes_of(node))[::-1]
+            below = [*reversed(list(_scopes_of(node)))]
             is_host = node is driver.host
             title = f"thread {names.get(driver.thread)!r}" if is_host else f"task {node.name!r}"
             lines = _describe_task(node, title)
