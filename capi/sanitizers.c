@@ -140,13 +140,14 @@ static void before_leak_check(void) {
 
 void find_sanitizers(struct glue *glue) {
   bool valgrind = ask_valgrind(IS_RUNNING_ON_VALGRIND, 0, 0);
+  /* Valgrind's profilers ignore this, and get the usual fast paths to measure. */
+  bool memcheck = ask_valgrind(MAKE_DEFINED, (uintptr_t)&sanitized, sizeof sanitized);
   /* Behind the cgo gate, the core's memory is the Go runtime's. */
-  sanitized = gate_ops && (valgrind || __lsan_ignore_object || __sanitizer_start_switch_fiber || __tsan_switch_to_fiber);
-  if (!sanitized) return;
-  glue->calloc = allocate;
-  glue->free = deallocate;
+  sanitized = gate_ops && (memcheck || __lsan_ignore_object || __sanitizer_start_switch_fiber || __tsan_switch_to_fiber);
+  if (!sanitized && !(gate_ops && valgrind)) return;
+  if (sanitized) glue->calloc = allocate, glue->free = deallocate;
   struct hooks hooks = {
-      .run_task = run_task,
+      .run_task = sanitized ? run_task : NULL,
       .map_again = map_again,
       .start_switch = __sanitizer_start_switch_fiber,
       .finish_switch = __sanitizer_finish_switch_fiber,

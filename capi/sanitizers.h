@@ -15,7 +15,7 @@ HIDDEN extern bool sanitized;
 HIDDEN void find_sanitizers(struct glue *glue);
 HIDDEN int64_t sanitized_call(enum op op, const uintptr_t arguments[5], void *caller);
 
-enum { IS_RUNNING_ON_VALGRIND = 0x1001, CHECK_ADDRESSABLE = 'M' << 24 | 'C' << 16 | 4 };
+enum { IS_RUNNING_ON_VALGRIND = 0x1001, MAKE_DEFINED = 'M' << 24 | 'C' << 16 | 2, CHECK_ADDRESSABLE = 'M' << 24 | 'C' << 16 | 4 };
 HIDDEN uintptr_t ask_valgrind(uintptr_t request, uintptr_t a, uintptr_t b);
 
 /* The core reads and writes the caller's memory unseen. These show that to the tools. */

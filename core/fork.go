@@ -199,6 +199,9 @@ func (c *Carrier) forget() {
 		}
 	}
 	c.caches.flush()
+	c.sanitizing.End()
+	mem.FreeSlice(c.replay.jobs)
+	mem.FreeSlice(c.replay.ignored)
 	holder, number, spawned, stolen := c.holder, c.number, c.spawned.Load(), c.stolen.Load()
 	clear(mem.BytesOf(c))
 	c.holder, c.number, c.dice = holder, number, reactor.Dice(number)

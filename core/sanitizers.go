@@ -27,8 +27,9 @@ type sanitizing struct {
 }
 
 func (standIn *Carrier) EnableSanitizers(hooks *sanitizer.Hooks) *Fiber {
-	lock.ForbidBias()
-	sanitizer.Enable(hooks)
+	if sanitizer.Enable(hooks); sanitizer.On {
+		lock.ForbidBias()
+	}
 	return standIn.Current
 }
 

@@ -9,7 +9,7 @@ import (
 
 // Hooks mirrors struct hooks in capi/sanitizers.h. Those of a tool that is absent are 0.
 type Hooks struct {
-	RunTask  uintptr // wraps every function that starts on a task's stack
+	RunTask  uintptr // wraps every function that starts on a task's stack; 0 under a mere profiler
 	MapAgain uintptr
 
 	StartSwitch, FinishSwitch, InFakeStack, Unpoison uintptr // ASan
@@ -21,12 +21,12 @@ type Hooks struct {
 }
 
 var (
-	// On is set before the first carrier exists. Without it, the functions of this file do nothing.
+	// On is set before the first carrier exists.
 	On    bool
 	hooks Hooks
 )
 
-func Enable(h *Hooks) { hooks, On = *h, true }
+func Enable(h *Hooks) { hooks, On = *h, h.RunTask != 0 }
 
 // RunTask gives the function to start in place of a task's own.
 func RunTask() uintptr { return hooks.RunTask }

@@ -57,7 +57,7 @@ func (t *Thread) Begin() bool {
 	return true
 }
 
-// End follows the Free of all the thread's stacks.
+// End is for a thread that has ended, or that a fork has left behind.
 func (t *Thread) End() {
 	if t.own != nil {
 		t.own.snapshot.free()

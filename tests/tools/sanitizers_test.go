@@ -32,8 +32,7 @@ func mustContain(t *testing.T, output string, parts ...string) {
 	}
 }
 
-var correctPrograms = []string{"crowd", "channels", "locks", "futures", "input_and_output",
-	"exit_with_live_tasks", "exit_from_a_task", "fork_with_live_tasks"}
+var correctPrograms = []string{"crowd", "hand_overs", "exit_with_live_tasks", "exit_from_a_task", "fork_with_live_tasks"}
 
 type reports map[string]string // by scenario
 

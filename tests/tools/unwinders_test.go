@@ -93,3 +93,11 @@ func TestPerf(t *testing.T) {
 		})
 	}
 }
+
+func TestCallgrindSeesNoDetour(t *testing.T) {
+	output := built.Shell(t, compile(t, "stacks.c", optimised), `valgrind -q --tool=callgrind --callgrind-out-file=profile ./program quiet
+		grep -o -e outermost -e sanitized_call profile | sort -u`)
+	if output != "outermost" {
+		t.Fatal(output)
+	}
+}

@@ -97,7 +97,7 @@ static void hand_over_by_channel(size_t capacity) {
   OK(fern_channel_free(channel));
 }
 
-SCENARIO(channels) {
+static void by_channels() {
   hand_over_by_channel(1);
   hand_over_by_channel(FERN_UNBOUNDED);
   fern_channel meeting = fern_channel_new(0, 0);
@@ -113,7 +113,7 @@ SCENARIO(channels) {
   });
 }
 
-SCENARIO(locks) {
+static void by_locks() {
   fern_semaphore permit = fern_semaphore_new(0);
   hand_over([=] { OK(fern_semaphore_release(permit)); }, [=] { OK(fern_semaphore_acquire(permit)); });
   fern_event event = fern_event_new();
@@ -148,7 +148,7 @@ static long tree(int depth) {
   return left + right;
 }
 
-SCENARIO(futures) {
+static void by_futures() {
   MUST(tree(9) == 512);
 
   int value = 0;
@@ -180,7 +180,7 @@ SCENARIO(futures) {
   MUST(value == 6);
 }
 
-SCENARIO(input_and_output) {
+static void by_input_and_output() {
   char address[FERN_ADDRESS_SIZE], byte;
   fern_socket listener = fern_listen("localhost:0");
   OK(fern_socket_local_address(listener, address));
@@ -204,6 +204,8 @@ SCENARIO(input_and_output) {
   pthread_join(sender, nullptr);
   for (fern_socket socket : {listener, client, server, reader, signals}) OK(fern_socket_close(socket));
 }
+
+SCENARIO(hand_overs) { by_channels(), by_locks(), by_futures(), by_input_and_output(); }
 
 /* Leaves no copy of a pointer where a dead frame would keep it. */
 __attribute__((noipa, no_sanitize_address)) static void scrub() {
