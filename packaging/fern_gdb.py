@@ -112,7 +112,7 @@ class FrameId:
 
 
 class Splice(Unwinder):
-    """While `saved` is set, the innermost frame seems to have been called from the one saved there."""
+    """While `saved` is set, the frame saved there seems to be the innermost one's caller."""
 
     def __init__(self) -> None:
         super().__init__("fern-task")

@@ -82,9 +82,9 @@ def test_a_failure_names_its_seed_and_leaves_no_task():
 
 def test_an_ignored_socket_holds_nothing_back():
     near, far = socket.socketpair()
-    with near, far, ft.replay(1), ft.replay_ignoring(near):
-        with pytest.raises(TimeoutError), ft.timeout(HOUR):
-            ft.wait_fd(near, ft.READABLE)
+    timed_out = pytest.raises(TimeoutError)
+    with near, far, ft.replay(1), ft.replay_ignoring(near), timed_out, ft.timeout(HOUR):
+        ft.wait_fd(near, ft.READABLE)
 
 
 def test_misuse_is_refused():
