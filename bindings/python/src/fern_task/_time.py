@@ -11,7 +11,7 @@ from ._task import SUSPEND
 
 def now() -> float:
     """Seconds on the clock of sleeps and timeouts: `time.monotonic`, except in a replay."""
-    return lib.now() / 1e9
+    return float(lib.now()) / 1e9
 
 
 class _Yield:
