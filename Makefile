@@ -9,7 +9,7 @@
 # make install      into PREFIX, staged in DESTDIR; RPATH= keeps the run path out of the pkg-config file
 # make wasm         the reactor and the batch interface, build/fern_task.wasm
 # make wheel        the Python wheel and sdist, in build/python/dist
-# make fuzz, make soak, make growth   the long tests; see mk/trust.mk
+# make fuzz, make soak, make growth, make wake-ups   the long tests; see mk/trust.mk
 # make abi-baseline record the ABI, after adding to the header
 # make clean
 #
