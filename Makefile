@@ -10,6 +10,7 @@
 # make wasm         the reactor and the batch interface, build/fern_task.wasm
 # make wheel        the Python wheel and sdist, in build/python/dist
 # make fuzz, make soak, make growth, make wake-ups   the long tests; see mk/trust.mk
+# make test-perfetto  open real traces in Perfetto; needs Chromium
 # make abi-baseline record the ABI, after adding to the header
 # make clean
 #

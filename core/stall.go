@@ -16,6 +16,8 @@ import (
 // can end at any time, so they never stop.
 const firstStallPause, lastStallPause = 500_000_000, 16_000_000_000
 
+const stallStagger = 23_000_000
+
 type stallWatch struct {
 	dozes      atomics.Uint64 // read by anyone
 	due, pause int64          // 0 at the start of each sleep
@@ -42,7 +44,8 @@ func (c *Carrier) watchForStall() int64 {
 			c.printDraft(standardError)
 		}
 		w.pause = min(max(2*w.pause, firstStallPause), lastStallPause)
-		w.due = now + w.pause
+		// Two hosts that looked at the same moment would each find the other awake, every time.
+		w.due = now + w.pause + int64(c.number)*stallStagger%w.pause
 	}
 	return w.due + sys.CoarseLag
 }

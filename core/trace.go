@@ -212,8 +212,9 @@ func (c *Carrier) beginEvent(phase string, now int64) {
 // characters: Perfetto does not decode \u escapes.
 func (m *message) jsonText(text string) {
 	m.byte('"')
-	for written := 0; text != "" && written < mostNameBytes; {
-		r, size := utf8.DecodeRuneInString(text)
+	var r rune
+	for written, size := 0, 0; text != "" && written < mostNameBytes; {
+		r, size = utf8.DecodeRuneInString(text)
 		switch {
 		case r == '"' || r == '\\':
 			m.byte('\\')
@@ -226,6 +227,9 @@ func (m *message) jsonText(text string) {
 			m.text(text[:size])
 		}
 		text, written = text[size:], written+size
+	}
+	if r == '\\' {
+		m.byte(' ') // Perfetto takes any quote after a backslash for an escaped one, and refuses the file
 	}
 	m.byte('"')
 }

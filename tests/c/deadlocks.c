@@ -297,6 +297,11 @@ static void check_stall(bool with_company) {
 }
 
 TEST(a_stall_is_reported_with_no_opt_in, NEEDS_ITS_THREADS) { check_stall(false); }
+TEST(a_stall_is_reported_in_the_child_of_a_sleeping_pool, .carriers = CARRIERS_4, NEEDS_ITS_THREADS) {
+  CHECK_OK(fern_await(fern_spawn(identity, NULL), NULL));
+  CHECK_OK(fern_sleep(50 * FERN_MILLISECOND));
+  check_stall(false);
+}
 TEST(a_stall_is_reported_once_when_the_last_free_thread_ends, .carriers = CARRIERS_4, NEEDS_ITS_THREADS) { check_stall(true); }
 
 /* Each way in which a wait that looks hopeless can still end. */

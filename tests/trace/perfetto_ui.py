@@ -35,8 +35,11 @@ def opened(path):
         page = browser.new_page(viewport={"width": 1400, "height": 700}, service_workers="block")
         page.set_default_timeout(120_000)
         page.route(lambda url: not url.startswith(origin), lambda route: route.abort())
+        # This build of the UI opens /localtrace by itself, which would race with a file given to it.
+        page.route("**/localtrace", lambda route: route.fulfill(path=path))
+        page.route("**/vizviewer_info", lambda route: route.fulfill(json={}))
+        page.route("**/file_info", lambda route: route.fulfill(json={}))
         page.goto(origin + "?testing=1")
-        page.set_input_files("input.trace_file", path)
         page.wait_for_function("() => window.app?.trace?.workspace?.children.length > 0")
         yield page
         browser.close()
