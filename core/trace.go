@@ -208,8 +208,8 @@ func (c *Carrier) beginEvent(phase string, now int64) {
 	m.thousandths(now)
 }
 
-// jsonText writes any bytes as a string. What is not UTF-8 becomes U+FFFD, as do most control
-// characters: Perfetto does not decode \u escapes.
+// jsonText writes any bytes as a string. What is not UTF-8 becomes U+FFFD, as do control
+// characters: Perfetto does not decode their escapes.
 func (m *message) jsonText(text string) {
 	m.byte('"')
 	var r rune
@@ -219,8 +219,6 @@ func (m *message) jsonText(text string) {
 		case r == '"' || r == '\\':
 			m.byte('\\')
 			m.byte(text[0])
-		case r == '\n':
-			m.text(`\n`)
 		case r < ' ' || r == utf8.RuneError:
 			m.text("\ufffd")
 		default:

@@ -68,7 +68,7 @@ TEST(a_trace_shows_every_turn_and_waker_under_any_name, .carriers = CARRIERS_0, 
   const char *facts[] = {
       "unfinished 0\nlane host 0\n", "turns 'identity' 10000\n", "arrows " OWN " 'identity' 10000\n", "arrows 'identity' " OWN " 10000\n",
       "then 'pong' waits to receive from its channel\n", "arrows " OWN " 'server' 1\n", "arrows 'server' 'pong' 51\n",
-      "arrows 'pong' 'server' 50\n", "turns '\"quoted\\\\ ' 1\n", "turns 'line\\nbreak\\ufffd' 1\n", "turns 'bad\\ufffd\\ufffd' 1\n",
+      "arrows 'pong' 'server' 50\n", "turns '\"quoted\\\\ ' 1\n", "turns 'line\\ufffdbreak\\ufffd' 1\n", "turns 'bad\\ufffd\\ufffd' 1\n",
       "turns '\\ufffd\\ufffd\\ufffd' 1\n", "turns 'caf\\xe9 \\U0001f33f' 1\n", "\"\"\"\"' 1\n"};
   traced(__func__);
   for (size_t i = 0; i < COUNT(facts); i++) CHECK_CONTAINS(output, facts[i]);
