@@ -306,7 +306,7 @@ TEST(many_clients_are_served_at_once, .callers = HOST | TASK) {
   CHECK_OK(fern_socket_close(listener.socket));
 }
 
-enum { ACCEPTED = 400 };
+enum { ACCEPTED = 1000 };
 static _Atomic pthread_t homes[ACCEPTED];
 static atomic_int housed;
 
@@ -316,6 +316,10 @@ static fern_value note_home(void *socket) {
 }
 
 TEST(one_accept_loop_spreads_its_connections, .carriers = CARRIERS_2 | CARRIERS_4, .callers = HOST | TASK) {
+  struct rlimit descriptors;
+  CHECK_EQ(getrlimit(RLIMIT_NOFILE, &descriptors), 0);
+  descriptors.rlim_cur = descriptors.rlim_max; /* both ends of each connection pass the usual 1,024 */
+  CHECK_EQ(setrlimit(RLIMIT_NOFILE, &descriptors), 0);
   endpoint listener = listening();
   fern_socket clients[ACCEPTED];
   for (int i = 0; i < ACCEPTED; i++) {
