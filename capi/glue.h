@@ -31,6 +31,8 @@ struct glue {
   uintptr_t page_size;
   void *getaddrinfo, *freeaddrinfo, *sigaction, *inet_pton, *inet_ntop, *look_up, *trim_heap;
   void *unwind_saved, *halt_thread, *release_threads, *describe_frame;
+  void *read_counter;
+  uintptr_t least_counter_hz;
 };
 
 /* core.Errand. */

@@ -13,7 +13,8 @@
 const struct op_entry *gate_ops;
 HIDDEN void *gate_code[OP_COUNT];
 __thread struct gate_thread gate_thread;
-HIDDEN void gate_call_c(void), gate_relax(void);
+HIDDEN void gate_call_c(void), gate_relax(void), gate_read_counter(void);
+HIDDEN uint64_t gate_least_counter_hz(void);
 
 /* Present when a C++ runtime is. Without one, the gate swaps a dummy. */
 extern void *__cxa_get_globals(void) __attribute__((weak));
@@ -113,6 +114,8 @@ static void initialise(void) {
       .halt_thread = halt_thread,
       .release_threads = release_threads,
       .describe_frame = describe_frame,
+      .read_counter = gate_read_counter,
+      .least_counter_hz = gate_least_counter_hz(),
   };
   find_sanitizers(&glue);
   without_carrier(OP_INIT, &glue);

@@ -3,7 +3,6 @@ package core
 import (
 	"ferntask/internal/atomics"
 	"ferntask/internal/status"
-	"ferntask/reactor"
 )
 
 const MaxNesting = 1 << 20
@@ -69,7 +68,7 @@ func (c *Carrier) PushDeadline(when int64) *Fiber {
 }
 
 func (c *Carrier) PushTimeout(duration int64) *Fiber {
-	return c.PushDeadline(reactor.After(c.loop.Now(), duration))
+	return c.PushDeadline(c.loop.In(duration))
 }
 
 func (c *Carrier) PopDeadline() *Fiber { return c.fail(c.popFrame(c.Current, deadlineFrame)) }

@@ -1,9 +1,6 @@
 package core
 
-import (
-	"ferntask/internal/status"
-	"ferntask/reactor"
-)
+import "ferntask/internal/status"
 
 func (c *Carrier) Sleep(duration int64) *Fiber {
 	if duration <= 0 {
@@ -13,7 +10,7 @@ func (c *Carrier) Sleep(duration int64) *Fiber {
 	if code := f.interruption(); code != status.OK {
 		return c.refuse(f, code)
 	}
-	f.saved[0] = reactor.After(c.loop.Now(), duration)
+	f.saved[0] = c.loop.In(duration)
 	if when := min(f.saved[0], f.deadline); when != forever {
 		c.loop.Arm(f.timer, when)
 	}

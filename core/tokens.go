@@ -27,7 +27,7 @@ func (c *Carrier) registerSlowly(r *ownedReactor, value int64) *Fiber {
 
 func (c *Carrier) RegisterTimer(id handle.ID, duration, value int64) *Fiber {
 	if r := c.reactor(id); r != nil {
-		return c.reply(int64(r.RegisterTimer(reactor.After(c.loop.Now(), duration), value)))
+		return c.reply(int64(r.RegisterTimer(c.loop.In(duration), value)))
 	}
 	return c.reply(0)
 }

@@ -189,7 +189,7 @@ void *fern_local_get(fern_local key);
 /* Until the matching pop, waits give FERN_TIMED_OUT from this point on the clock. An inner deadline
  * can only shorten an outer one. Cancellation is reported in preference to expiry. */
 fern_status fern_deadline_push(fern_nanos when);
-/* The same, counted from now. */
+/* The same, counted from now. Like any duration, it may be rounded up, by at most 1% and at most 4 microseconds. */
 fern_status fern_timeout_push(fern_nanos duration);
 /* Ends the innermost deadline. FERN_MISNESTED, and no effect, if something else is innermost. */
 fern_status fern_deadline_pop(void);

@@ -22,18 +22,49 @@ func (l *Loop) Now() int64 {
 	return sys.Now()
 }
 
+// In gives the deadline that is duration from now. It may round up, by at most slack and at most 1%.
+//
+//go:nosplit
+func (l *Loop) In(duration int64) int64 {
+	if c := &l.ceiling; duration >= leastRounded && duration < math.MaxInt64/2 && c.span != 0 && c.holds() {
+		return c.until + duration
+	}
+	return l.inSlowly(duration)
+}
+
+func (l *Loop) inSlowly(duration int64) int64 {
+	if l.virtual.now != 0 || duration < leastRounded {
+		return After(l.Now(), duration)
+	}
+	return After(l.ceiling.renew(), duration)
+}
+
 // Reached spares the precise clock while when is far off.
+//
+//go:nosplit
 func (l *Loop) Reached(when int64) bool {
+	if l.virtual.now == 0 && when > l.ceiling.until+sys.CoarseLag && when > sys.CoarseNow()+sys.CoarseLag {
+		return false
+	}
+	return l.reachedSoon(when)
+}
+
+func (l *Loop) reachedSoon(when int64) bool {
 	if l.virtual.now != 0 {
 		return l.virtual.now >= when
 	}
-	return sys.CoarseNow()+sys.CoarseLag >= when && sys.Now() >= when
+	c := &l.ceiling
+	latest := c.until
+	if c.span == 0 || !c.holds() {
+		latest = c.renew()
+	}
+	return latest >= when && sys.Now() >= when
 }
 
 // SetClock changes to a virtual clock that reads now, or for 0 to the real one. Timers keep the time that they have left.
 func (l *Loop) SetClock(now int64) {
 	before, w := l.Now(), &l.wheel
-	l.virtual = virtualClock{now: now}
+	l.virtual, l.ceiling.span, l.ceiling.streak = virtualClock{now: now}, 0, 0
 	var armed *Timer // linked by prev, the last to be due first
 	for w.count > 0 {
 		slot, _ := w.first()

@@ -23,6 +23,7 @@ type Loop struct {
 	poller   poller // nil until a descriptor is watched
 	lastPoll int64
 	virtual  virtualClock
+	ceiling  ceiling
 	wheel    wheel
 
 	subscriptions subscriptions
@@ -57,9 +58,10 @@ func (l *Loop) polling() bool { return l.awaited() > 0 && l.poller != nil }
 func (l *Loop) Arm(t *Timer, when int64) {
 	l.Disarm(t)
 	if l.wheel.count == 0 && l.wheel.floor == 0 {
+		// A time long past does no harm: the timer starts on a far level, and moves once.
 		now := l.virtual.now
 		if now == 0 {
-			now = sys.CoarseNow()
+			now = l.ceiling.recent()
 		}
 		l.wheel.restart(now)
 	}

@@ -28,6 +28,9 @@ type Glue struct {
 	TrimHeap     uintptr
 
 	UnwindSaved, HaltThread, ReleaseThreads, DescribeFrame uintptr
+
+	ReadCounter    uintptr // in Go's register convention
+	LeastCounterHz uintptr // not a function
 }
 
 // C is filled by the first op. It stays zero in Go tests.

@@ -28,6 +28,33 @@ TEST(a_deadline_that_passes_in_a_computation_is_seen, .callers = HOST | TASK) {
   CHECK_OK(fern_channel_free(channel));
 }
 
+/* Timeouts in quick succession share a reading of the clock. The pauses take them in and out of that. */
+TEST(a_timeout_is_never_short_and_barely_long, .carriers = CARRIERS_0) {
+  static const fern_nanos durations[] = {1, 399 * FERN_MICROSECOND, 400 * FERN_MICROSECOND, AN_HOUR};
+  fern_nanos last[4] = {0};
+  for (int i = 0; i < 20000; i++) {
+    fern_nanos duration = durations[i % 4], before = fern_now();
+    CHECK_OK(fern_timeout_push(duration));
+    fern_nanos deadline = fern_deadline(), after = fern_now();
+    CHECK_GE(deadline, before + duration);
+    CHECK_GE(after + duration + (i % 4 < 2 ? 0 : 4 * FERN_MICROSECOND), deadline);
+    CHECK_GE(deadline, last[i % 4]);
+    last[i % 4] = deadline;
+    CHECK_OK(fern_deadline_pop());
+    while (i % 101 == 0 && fern_now() < after + i / 2) continue;
+  }
+}
+
+TEST(a_deadline_is_seen_neither_early_nor_late, .carriers = CARRIERS_0) {
+  for (int i = 0; i < 200; i++) {
+    fern_nanos when = fern_now() + i * 200;
+    CHECK_OK(fern_deadline_push(when));
+    for (fern_nanos before; before = fern_now(), fern_interrupted() == FERN_OK;) CHECK_GE(when, before);
+    CHECK_GE(fern_now(), when);
+    CHECK_OK(fern_deadline_pop());
+  }
+}
+
 TEST(a_popped_deadline_never_fires, .callers = HOST | TASK) {
   CHECK_OK(fern_timeout_push(A_MOMENT));
   fern_sleep(1);

@@ -1,0 +1,22 @@
+// The processor's own counter of time. See internal/sys/counter_direct_linux.go.
+	.text
+// A Go func() uint64.
+	.p2align 4
+	.globl gate_read_counter; .hidden gate_read_counter; .type gate_read_counter, %function
+gate_read_counter:
+	.cfi_startproc
+	mrs x0, cntvct_el0
+	ret
+	.cfi_endproc
+	.size gate_read_counter, . - gate_read_counter
+
+// uint64_t gate_least_counter_hz(void). Half the stated rate leaves room for a read that is made ahead of its turn.
+	.globl gate_least_counter_hz; .hidden gate_least_counter_hz; .type gate_least_counter_hz, %function
+gate_least_counter_hz:
+	.cfi_startproc
+	mrs x0, cntfrq_el0
+	lsr x0, x0, #1
+	ret
+	.cfi_endproc
+	.size gate_least_counter_hz, . - gate_least_counter_hz
+	.section .note.GNU-stack, "", %progbits
