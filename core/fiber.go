@@ -25,27 +25,31 @@ type Fiber struct {
 	cancelled *atomics.Uint32
 	deadline  int64
 
-	reason        reason // why it is parked; running if it is not
-	inChain       bool   // it may start the tasks that it awaits: its thread will stay until they end
-	special       bool   // its end needs more than the fast path
-	returned      bool   // the body has returned, and clean-up runs on the stack
-	wakesOnSignal bool   // a host whose present wait ends with -EINTR
-	onInterrupt   interruptHandler
-	task          *Task  // nil for a host
-	starter       *Fiber // the awaiter that started the task, parked until it ends
-	closer        *Fiber // the same, if its scope's close started it
-	stack         *stacks.Stack[Fiber]
-	out           *int64 // where the op in progress stores its result
+	reason  reason // why it is parked; running if it is not
+	inChain bool   // it may start the tasks that it awaits: its thread will stay until they end
+	special bool   // its end needs more than the fast path
 
-	// Guarded by the carrier's lock.
-	taskCancelled        atomics.Uint32 // read without it; 0 while the fiber is idle
-	isPoked              bool
-	nextPoked            *Fiber
-	outermost, innermost *scope
+	// Guarded by the carrier's lock, as is innermost. The second cache line ends with these, and has
+	// all that cancelling touches.
+	isPoked       bool
+	taskCancelled atomics.Uint32 // read without the lock; 0 while the fiber is idle
+	nextPoked     *Fiber
+	outermost     *scope
 
-	waiter Waiter         // on a cache line's boundary, for the sake of wakers on other threads
-	timer  *reactor.Timer // ownTimer, but see crowd.go
-	saved  [2]int64       // for the op in progress, across its wait
+	onInterrupt interruptHandler
+	task        *Task  // nil for a host
+	starter     *Fiber // the awaiter that started the task, parked until it ends
+	closer      *Fiber // the same, if its scope's close started it
+	stack       *stacks.Stack[Fiber]
+	timer       *reactor.Timer // ownTimer, but see crowd.go
+	saved       [2]int64       // for the op in progress, across its wait
+
+	waiter Waiter // on a cache line's boundary, for the sake of wakers on other threads
+	out    *int64 // where the op in progress stores its result
+
+	innermost     *scope
+	returned      bool // the body has returned, and clean-up runs on the stack
+	wakesOnSignal bool // a host whose present wait ends with -EINTR
 
 	yielded   yielded          // in a replay
 	sanitized *sanitizer.Stack // nil for a host, and without a sanitizer

@@ -25,8 +25,12 @@ func ClassOf(size uintptr) Class { return Class(bits.Len(uint((max(size, 1) - 1)
 
 func (c Class) Size() uintptr { return MinSize << c }
 
-// stride keeps each guard on a boundary of the largest page size.
-func (c Class) stride() uintptr { return GuardSize + max(c.Size(), GuardSize) }
+// stride is an odd number of pages. With an even one, the stacks' tops would all compete for a few
+// sets of the TLB.
+func (c Class) stride() uintptr {
+	page := sys.PageSize()
+	return (GuardSize + max(c.Size(), page)) | page
+}
 
 // An arena is one mapping of equal slots, each a guard below a stack. Unmapping single stacks would
 // split mappings until the process ran out, so a free slot only gives up its pages.

@@ -36,6 +36,8 @@ func readClock(clock int32) int64 {
 // Relax spins for about n times 25 ns, with the processor's hint that this is a wait.
 func Relax(n int) { CallC(C.Relax, uintptr(n), 0, 0, 0) }
 
+func PageSize() uintptr { return C.PageSize }
+
 // Prefetch starts to load this many cache lines, from an address that need not be valid.
 func Prefetch(address uintptr, lines int) { CallC(C.Prefetch, address, uintptr(lines), 0, 0) }
 

@@ -38,6 +38,3 @@ func DescribeCode(address uintptr, text []byte) {
 		CallC(C.DescribeCode, address, uintptr(unsafe.Pointer(&text[0])), uintptr(len(text)), 0)
 	}
 }
-
-// PageSize assumes the smallest one in Go tests.
-func PageSize() uintptr { return max(C.PageSize, 4096) }

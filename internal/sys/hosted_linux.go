@@ -31,6 +31,8 @@ func CallC(fn, a, b, c, d uintptr) uintptr {
 	return r
 }
 
+func PageSize() uintptr { return uintptr(unix.Getpagesize()) }
+
 func Prefetch(uintptr, int) {}
 
 func readClock(clock int32) int64 {
