@@ -19,7 +19,7 @@ func (r *Reactor) Claims() (all, hopeless int) { return r.claimed, r.dead }
 
 // Holds reports whether claimant still has the claim that gave ref.
 func (r *Reactor) Holds(claimant uint32, ref Ref) bool {
-	return r.claimed > 0 && r.at(ref).claimant == claimant+1
+	return r.at(ref).claimant == claimant+1
 }
 
 // Claim makes claimant wait for t. The claim completes with BadHandle if t is 0, with Busy if t
@@ -48,20 +48,37 @@ func (r *Reactor) Claim(claimant uint32, t Token) (ref Ref, ok bool) {
 	return Ref(s.token), true
 }
 
-// TryClaim is the common case of Claim, small enough to inline, for a claimant that last had the
-// claim in *ref. It does nothing if that still holds.
-func (r *Reactor) TryClaim(claimant uint32, ref *Ref, t Token) bool {
-	slots := r.slots
-	if len(slots) == 0 {
-		return false
+// ClaimTokens is Claim for the leading orders of one kind, with the claimants' last claims in refs.
+// It stops at one whose claimant waits, or whose token is not simply there, and gives how many it did.
+//
+//go:nosplit
+func (r *Reactor) ClaimTokens(orders []Order, kind int64, refs []Ref) int {
+	slots, n := r.slots, 0
+	for ; n < len(orders); n++ {
+		q := &orders[n]
+		step, token := uint64(q.Step), Token(q.Argument)
+		s := slots.At(uint32(token))
+		if q.Kind != kind || step >= uint64(len(refs)) || s.token != token || s.claimant != 0 || s.tag&claimable == 0 ||
+			slots.At(uint32(refs[step])).claimant == uint32(step+1) {
+			break
+		}
+		s.claimant, refs[step] = uint32(step+1), Ref(token)
 	}
-	s := &slots[int(t)&(len(slots)-1)]
-	if s.token != t || s.claimant != 0 || s.tag&claimable == 0 || slots[int(*ref)&(len(slots)-1)].claimant == claimant+1 {
-		return false
+	r.claimed += n
+	return n
+}
+
+// ClaimTimer is RegisterTimer and Claim in one.
+func (r *Reactor) ClaimTimer(claimant uint32, when int64) (ref Ref, ok bool) {
+	return r.claimNew(claimant, r.RegisterTimer(when, 0))
+}
+
+func (r *Reactor) claimNew(claimant uint32, t Token) (ref Ref, ok bool) {
+	if t != 0 {
+		r.at(Ref(t)).claimant = claimant + 1
+		r.claimed++
 	}
-	s.claimant, *ref = claimant+1, Ref(t)
-	r.claimed++
-	return true
+	return Ref(t), t != 0
 }
 
 // ClaimValue is Register and Claim in one.
@@ -69,10 +86,7 @@ func (r *Reactor) ClaimValue(claimant uint32, value int64) (ref Ref, ok bool) {
 	if !r.reserve() {
 		return 0, false
 	}
-	ref = Ref(r.Enqueue(value))
-	r.at(ref).claimant = claimant + 1
-	r.claimed++
-	return ref, true
+	return r.claimNew(claimant, r.Enqueue(value))
 }
 
 // An Order is laid out as fern_order.
@@ -84,17 +98,16 @@ type Order struct{ Kind, Step, Argument int64 }
 //go:nosplit
 func (r *Reactor) ClaimValues(orders []Order, kind int64, refs []Ref) int {
 	slots, token, tail, n := r.slots, r.last, r.queue.tail, 0
-	if len(slots) == 0 || r.queue.count == 0 {
+	if r.queue.count == 0 {
 		return 0
 	}
-	mask := len(slots) - 1
 	for orders = orders[:min(len(orders), r.room)]; n < len(orders); n++ {
-		q, s := &orders[n], &slots[int(token+1)&mask]
-		if q.Kind != kind || uint64(q.Step) >= uint64(len(refs)) || s.tag != vacant || slots[int(refs[q.Step])&mask].claimant == uint32(q.Step+1) {
+		q, s := &orders[n], slots.At(uint32(token+1))
+		if q.Kind != kind || uint64(q.Step) >= uint64(len(refs)) || s.tag != vacant || slots.At(uint32(refs[q.Step])).claimant == uint32(q.Step+1) {
 			break
 		}
 		token++
-		refs[q.Step], slots[int(tail)&mask].next = Ref(token), Ref(token)
+		refs[q.Step], slots.At(uint32(tail)).next = Ref(token), Ref(token)
 		s.token, s.value, s.prev, s.claimant, s.tag = token, q.Argument, tail, uint32(q.Step+1), queued
 		tail = Ref(token)
 	}
@@ -106,24 +119,17 @@ func (r *Reactor) ClaimValues(orders []Order, kind int64, refs []Ref) int {
 }
 
 // LimitClaim is SetDeadline for a claim, which may be a hopeless one. It fails only without memory.
-func (r *Reactor) LimitClaim(ref Ref, when int64) bool {
-	s := r.at(ref)
-	if s.state() == dead {
-		if !r.records.reserve() {
-			return false
-		}
-		r.dead--
-		r.launch(s, &r.plain)
-	}
-	r.limit(s, when)
-	return true
-}
+func (r *Reactor) LimitClaim(ref Ref, when int64) bool { return r.limit(r.at(ref), when) }
 
 // InterruptClaim completes a claim with Cancelled, unless it is complete.
 func (r *Reactor) InterruptClaim(ref Ref) {
 	switch s := r.at(ref); s.state() {
 	case inFlight:
 		r.end(s, int64(status.Cancelled))
+	case inLane:
+		r.lanes.remove(s)
+		s.tag = queued
+		r.complete(s, int64(status.Cancelled))
 	case dead:
 		r.dead--
 		r.complete(s, int64(status.Cancelled))
@@ -151,12 +157,16 @@ func (r *Reactor) Take(woken []Woken) int {
 func (r *Reactor) takePlain(woken []Woken) int {
 	slots, head, n := r.slots, r.queue.head, 0
 	for woken = woken[:min(len(woken), r.queue.count)]; n < len(woken); n++ {
-		s := &slots[int(head)&(len(slots)-1)]
+		s := slots.At(uint32(head))
 		if s.claimant == 0 || s.record() != 0 {
 			break
 		}
-		head, woken[n] = s.next, Woken{int64(s.claimant - 1), s.value}
+		woken[n] = Woken{int64(s.claimant - 1), s.value}
 		s.claimant, s.tag = 0, vacant
+		// Most often it is the next token, and the processor can guess that before it has loaded the link.
+		if head++; head != s.next {
+			head = s.next
+		}
 	}
 	r.queue.head = head
 	r.queue.count -= n

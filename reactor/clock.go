@@ -80,7 +80,11 @@ func (l *Loop) SetClock(now int64) {
 	for w.restart(now); inOrder != nil; {
 		t := inOrder
 		inOrder = t.prev
-		w.arm(t, After(now, t.when-before))
+		if q, ok := t.Target.(*lanes); ok {
+			q.shift(before, now)
+		} else {
+			w.arm(t, After(now, t.when-before))
+		}
 	}
 }
 

@@ -24,6 +24,7 @@ type Loop struct {
 	lastPoll int64
 	virtual  virtualClock
 	ceiling  ceiling
+	overdue  *lanes // during fire
 	wheel    wheel
 
 	subscriptions subscriptions
@@ -108,6 +109,7 @@ func (l *Loop) fire(now int64) {
 	l.deliver()
 	if l.wheel.count > 0 && now >= l.wheel.earliest {
 		l.wheel.expire(now)
+		l.deliverOverdue(now)
 	}
 }
 

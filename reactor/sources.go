@@ -46,33 +46,56 @@ func (s *Source) Complete(value int64) {
 
 // RegisterTimer gives a token that delivers value at when, or 0 without memory.
 func (r *Reactor) RegisterTimer(when, value int64) Token {
-	if !r.reserve() || !r.records.reserve() {
+	if !r.reserve() || !r.records.reserve() || r.lanes == nil && !r.makeLanes() {
 		return 0
 	}
 	s := r.issue()
-	s.value = value
-	r.loop.Arm(&r.launch(s, &r.plain).timer, when)
+	if s.value = value; !r.lanes.admit(s, when) {
+		r.loop.Arm(&r.launch(s, &r.plain).timer, when)
+	}
 	return s.token
+}
+
+func (r *Reactor) makeLanes() bool {
+	if r.lanes = mem.New[lanes](); r.lanes == nil {
+		return false
+	}
+	r.lanes.reactor, r.lanes.timer.Target = r, r.lanes
+	return true
 }
 
 // SetDeadline makes a token deliver TimedOut unless it completes by when. The earliest one holds.
 func (r *Reactor) SetDeadline(t Token, when int64) status.Code {
-	s := r.find(t)
-	if s == nil {
+	switch s := r.find(t); {
+	case s == nil:
 		return status.BadHandle
+	case !r.limit(s, when):
+		return status.NoMemory
 	}
-	r.limit(s, when)
 	return status.OK
 }
 
-func (r *Reactor) limit(s *slot, when int64) {
+// limit fails only without memory.
+func (r *Reactor) limit(s *slot, when int64) bool {
+	if s.state() == dead || s.state() == inLane && when < s.when {
+		if !r.records.reserve() {
+			return false
+		}
+		if s.state() == dead {
+			r.dead--
+		} else {
+			r.lanes.remove(s)
+		}
+		r.launch(s, &r.plain)
+	}
 	if s.state() != inFlight {
-		return
+		return true
 	}
 	if timer := &r.records.at(s.record()).timer; !timer.Armed() || when < timer.When() {
 		s.value = int64(status.TimedOut)
 		r.loop.Arm(timer, when)
 	}
+	return true
 }
 
 // launch follows records.reserve.
@@ -125,6 +148,9 @@ type record struct {
 func (c *record) Expired() {
 	r := c.source.reactor
 	s := r.at(c.token)
+	if r.lanes != nil {
+		r.lanes.deliver(turn{c.timer.when, s.token})
+	}
 	if c.source != &r.plain {
 		r.end(s, s.value)
 		return

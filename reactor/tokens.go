@@ -12,12 +12,12 @@ type Token uint64
 // must not move between Init and Close.
 //
 // Invariants:
-//   - A token lives in slots[token % len(slots)]. The count skips numbers whose slot is taken, so
+//   - A token lives in slots.At(token). The count skips numbers whose slot is taken, so
 //     nothing collides, then or after the table doubles.
 //   - Completing a token needs no memory.
 //   - A complete token is in queue, or in kept if a round has found it unclaimed. Kept ones are older.
 type Reactor struct {
-	slots    []slot
+	slots    mem.Ring[slot]
 	last     Token
 	room     int // tokens that can be issued before the table must grow
 	queue    list
@@ -27,6 +27,7 @@ type Reactor struct {
 
 	kept    list
 	loop    *Loop
+	lanes   *lanes // nil until the first timer
 	records records
 	plain   Source // the source of tokens that have only a timer
 	keys    []uint64
@@ -40,8 +41,12 @@ type slot struct {
 	value      int64
 	next, prev Ref
 	claimant   uint32 // its number plus 1, or 0
-	tag        uint32 // a state, and above it the number of a record or 0
+	tag        uint32 // a state, and above it the number of a lane, or of a record or 0
+	when       int64  // in a lane
 }
+
+// noSlots is the table of a reactor that has issued no token. Nothing writes to it.
+var noSlots [1]slot
 
 // A Ref is enough of a token to find its slot.
 type Ref uint32
@@ -52,7 +57,7 @@ const (
 	dead     // withdrawn or never issued, but claimed
 	queued
 	ordered // queued, in a round that has been sorted
-	_
+	inLane  // a timer that has yet to expire
 	kept
 
 	claimable = 1 // the bit of the states that a claim leaves as they are
@@ -68,19 +73,21 @@ func (s *slot) setState(n uint32) { s.tag = s.tag&^stateMask | n }
 
 func (r *Reactor) Init(loop *Loop) {
 	*r = Reactor{}
-	r.loop, r.plain.reactor = loop, r
+	r.slots, r.loop, r.plain.reactor = mem.RingOf(noSlots[:]), loop, r
 }
 
 func (r *Reactor) Loop() *Loop { return r.loop }
 
 // Close withdraws every token and frees the reactor's memory.
 func (r *Reactor) Close() {
-	for i := range r.slots {
-		if s := &r.slots[i]; s.state() != vacant {
+	slots := r.table()
+	for i := range slots {
+		if s := &slots[i]; s.state() != vacant {
 			r.forget(s)
 		}
 	}
-	mem.FreeSlice(r.slots)
+	mem.FreeSlice(slots)
+	mem.Free(r.lanes)
 	mem.FreeSlice(r.keys)
 	r.records.free()
 	r.Init(r.loop)
@@ -99,7 +106,7 @@ func (r *Reactor) notify() {
 func usable(slots int) int { return slots - slots/8 }
 
 // Pending counts the tokens that are registered and not yet drained.
-func (r *Reactor) Pending() int { return usable(len(r.slots)) - r.room - r.dead }
+func (r *Reactor) Pending() int { return usable(len(r.table())) - r.room - r.dead }
 
 // HasCompletions reports whether a token is complete that no round has passed over.
 func (r *Reactor) HasCompletions() bool { return r.queue.count > 0 }
@@ -110,14 +117,20 @@ func (r *Reactor) Queued() int { return r.queue.count }
 // Completed counts the tokens that are complete and not yet drained.
 func (r *Reactor) Completed() int { return r.queue.count + r.kept.count }
 
-func (r *Reactor) at(ref Ref) *slot { return &r.slots[int(ref)&(len(r.slots)-1)] }
+func (r *Reactor) at(ref Ref) *slot { return r.slots.At(uint32(ref)) }
+
+// table gives the slots that the reactor has allocated.
+func (r *Reactor) table() []slot {
+	if r.slots.Len() == len(noSlots) {
+		return nil
+	}
+	return r.slots.Slice()
+}
 
 // find gives a pending token's slot, or nil.
 func (r *Reactor) find(t Token) *slot {
-	if len(r.slots) > 0 {
-		if s := r.at(Ref(t)); s.token == t && s.state() != vacant && s.state() != dead {
-			return s
-		}
+	if s := r.at(Ref(t)); s.token == t && s.state() != vacant && s.state() != dead {
+		return s
 	}
 	return nil
 }
@@ -125,7 +138,7 @@ func (r *Reactor) find(t Token) *slot {
 func (r *Reactor) reserve() bool { return r.room > 0 || r.grow() }
 
 func (r *Reactor) grow() bool {
-	old := r.slots
+	old := r.table()
 	if len(old) == mostSlots {
 		return false
 	}
@@ -133,7 +146,8 @@ func (r *Reactor) grow() bool {
 	if slots == nil {
 		return false
 	}
-	r.slots, r.room = slots, usable(len(slots))-usable(len(old))
+	mem.Commit(slots) // tokens will pass over all of it
+	r.slots, r.room = mem.RingOf(slots), usable(len(slots))-usable(len(old))
 	for i := range old {
 		if s := &old[i]; s.tag != vacant {
 			*r.at(Ref(s.token)) = *s
@@ -228,6 +242,9 @@ func (r *Reactor) abandon(s *slot) bool {
 		}
 		r.release(s, happened)
 		return happened
+	case inLane:
+		r.lanes.remove(s)
+		return false
 	case dead:
 		r.dead--
 	case kept:

@@ -49,7 +49,6 @@ const (
 type Driver struct {
 	reactor.Reactor
 	claims  []reactor.Ref // by step; stale for one that does not wait
-	highest int           // no step from this number up has waited since Begin
 	flags   uint32
 	driving bool
 	// Shuffle, if set, decides the order of each round that is not by index.
@@ -75,12 +74,14 @@ func (d *Driver) Begin(flags uint32) status.Code {
 
 // End withdraws the tokens of the steps that still wait.
 func (d *Driver) End() {
-	for step, ref := range d.claims[:d.highest] {
-		if d.Holds(uint32(step), ref) {
+	waiting, _ := d.Claims()
+	for step := uint32(0); waiting > 0; step++ {
+		if ref := d.claims[step]; d.Holds(step, ref) {
 			d.DropClaim(ref)
+			waiting--
 		}
 	}
-	d.driving, d.flags, d.highest = false, 0, 0
+	d.driving, d.flags = false, 0
 }
 
 // Close withdraws every token and frees the driver's memory.
@@ -148,24 +149,10 @@ func (d *Driver) Peek(round *Round) int64 {
 
 // obey carries out orders, and gives how many. It stops at one that fails, which has no effect.
 func (d *Driver) obey(orders []Order) (int, status.Code) {
-	if done := d.obeyPlain(orders); done < len(orders) {
+	if done := d.ClaimTokens(orders, Wait, d.claims); done < len(orders) {
 		return d.obeyAny(orders, done)
 	}
 	return len(orders), status.OK
-}
-
-// obeyPlain stops at anything but a wait on a token that is simply there. It makes no call.
-//
-//go:nosplit
-func (d *Driver) obeyPlain(orders []Order) int {
-	claims := d.claims[:d.highest]
-	for i := range orders {
-		o := &orders[i]
-		if o.Kind != Wait || uint64(o.Step) >= uint64(len(claims)) || !d.TryClaim(uint32(o.Step), &claims[o.Step], reactor.Token(o.Argument)) {
-			return i
-		}
-	}
-	return len(orders)
 }
 
 //go:noinline
@@ -174,7 +161,7 @@ func (d *Driver) obeyAny(orders []Order, from int) (int, status.Code) {
 	for i := from; i < len(orders); i++ {
 		o := &orders[i]
 		step := uint32(o.Step)
-		if uint64(o.Step) >= uint64(d.highest) {
+		if uint64(o.Step) >= uint64(len(d.claims)) {
 			if code := d.admit(o.Step); code != status.OK {
 				return i, code
 			}
@@ -188,17 +175,17 @@ func (d *Driver) obeyAny(orders []Order, from int) (int, status.Code) {
 			}
 		case o.Kind == Yield:
 			if *claim, ok = d.ClaimValue(step, o.Argument); ok && i+1 < len(orders) {
-				i += d.ClaimValues(orders[i+1:], Yield, d.claims[:d.highest])
+				i += d.ClaimValues(orders[i+1:], Yield, d.claims)
 			}
 		case o.Kind == Wait:
-			if token := reactor.Token(o.Argument); !d.TryClaim(step, claim, token) {
-				*claim, ok = d.Claim(step, token)
+			if *claim, ok = d.Claim(step, reactor.Token(o.Argument)); ok && i+1 < len(orders) {
+				i += d.ClaimTokens(orders[i+1:], Wait, d.claims)
 			}
 		case o.Kind == Sleep:
 			if now == 0 {
 				now = d.Loop().Now()
 			}
-			ok = d.TryClaim(step, claim, d.RegisterTimer(reactor.After(now, o.Argument), 0))
+			*claim, ok = d.ClaimTimer(step, reactor.After(now, o.Argument))
 		case uint64(o.Kind) > Drop:
 			return i, status.Invalid
 		}
@@ -218,7 +205,6 @@ func (d *Driver) admit(step int64) status.Code {
 	case !mem.Grow(&d.claims, int(step)+1):
 		return status.NoMemory
 	}
-	d.highest = int(step) + 1
 	return status.OK
 }
 

@@ -278,11 +278,14 @@ func (m *model) act() {
 	case n < 20:
 		value := m.Int64()
 		m.finish(m.add(&wait{token: m.d.Register(value), step: -1}), value)
+	case n < 26:
+		// Each is earlier than the last, so the lanes run out.
+		m.add(&wait{token: m.d.RegisterTimer(math.MaxInt64-int64(m.last), 0), step: -1})
 	case n < 40:
 		s := &source{value: m.Int64()}
 		m.add(&wait{token: m.d.RegisterSource(&s.Source, s), step: -1, source: s})
 	case n < 65:
-		if w := m.pending(m.anyToken()); w != nil && w.complete == 0 {
+		if w := m.pending(m.anyToken()); w != nil && w.complete == 0 && w.source != nil {
 			if w.source.happened = true; m.IntN(3) > 0 {
 				w.source.Complete(w.source.value)
 				m.finish(w, w.source.value)

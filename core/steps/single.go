@@ -6,7 +6,7 @@ import "ferntask/internal/status"
 
 // Vacate withdraws the step's wait, if it has one, so that it can be given another.
 func (d *Driver) Vacate(step int64) status.Code {
-	if uint64(step) >= uint64(d.highest) {
+	if uint64(step) >= uint64(len(d.claims)) {
 		return d.admit(step)
 	}
 	if ref := d.claims[step]; d.Holds(uint32(step), ref) {

@@ -32,6 +32,15 @@ func Discard[T any](p *T) bool {
 // Populate commits what Map gave with one call, which is cheaper than a fault for each page.
 func Populate[T any](p *T) { sys.Populate(Address(p), uintptr(SizeOf[T]())) }
 
+// Commit is Populate for what Make gave. It leaves a small slice alone.
+func Commit[T any](s []T) {
+	const leastWorthACall = 64 << 10
+	if start, size := Address(unsafe.SliceData(s)), uintptr(len(s)*SizeOf[T]()); size >= leastWorthACall {
+		before := start % sys.PageSize()
+		sys.Populate(start-before, size+before)
+	}
+}
+
 // Place gives a zeroed T that lives at address, in the caller's mapping, until Unplace.
 func Place[T any](address uintptr) *T {
 	p := At[T](address)

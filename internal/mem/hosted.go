@@ -43,6 +43,7 @@ func Map[T any]() *T { return New[T]() }
 func Discard[T any](*T) bool { return false }
 
 func Populate[T any](*T) {}
+func Commit[T any]([]T)  {}
 
 func Place[T any](uintptr) *T { return New[T]() }
 func Unplace[T any](p *T)     { Free(p) }
