@@ -59,6 +59,9 @@ HIDDEN int64_t without_carrier(enum op op, const void *argument);
 /* In the direct build, the constructor points this at the op table: interfaces that hold func values. */
 HIDDEN extern const struct op_entry { void *type, **function; } *gate_ops;
 HIDDEN void initialise_once(void);
+HIDDEN void watch_thread_exits(void);
+HIDDEN fern_status start_thread(struct carrier *carrier, pthread_t *thread);
+HIDDEN void join_thread(pthread_t thread);
 HIDDEN void read_seed(void);
 HIDDEN void end_forked_child(void);
 HIDDEN void note_main_thread(void);

@@ -2,28 +2,15 @@
 #include "inspect.h"
 #include "sanitizers.h"
 
-#include <arpa/inet.h>
 #include <errno.h>
-#include <netdb.h>
 #include <signal.h>
-#include <stdlib.h>
-#include <time.h>
-#include <unistd.h>
 
-const struct op_entry *gate_ops;
-HIDDEN void *gate_code[OP_COUNT];
 __thread struct gate_thread gate_thread;
-HIDDEN void gate_call_c(void), gate_relax(void), gate_read_counter(void);
-HIDDEN uint64_t gate_least_counter_hz(void);
 
 /* Present when a C++ runtime is. Without one, the gate swaps a dummy. */
 extern void *__cxa_get_globals(void) __attribute__((weak));
 static __thread uintptr_t no_exceptions[2] __attribute__((tls_model("initial-exec")));
 
-/* Only glibc has it, or needs it. */
-extern int malloc_trim(size_t) __attribute__((weak));
-
-static pthread_once_t once = PTHREAD_ONCE_INIT;
 static pthread_key_t exit_key;
 static int exit_key_error;
 
@@ -48,6 +35,8 @@ static void leave(void *carrier) {
   without_carrier(OP_DETACH, carrier);
 }
 
+void watch_thread_exits(void) { exit_key_error = pthread_key_create(&exit_key, leave); }
+
 static void *serve(void *carrier) {
   pthread_setname_np(pthread_self(), "fern");
   take_up(carrier);
@@ -57,7 +46,7 @@ static void *serve(void *carrier) {
   return NULL;
 }
 
-static fern_status start_thread(struct carrier *carrier, pthread_t *thread) {
+fern_status start_thread(struct carrier *carrier, pthread_t *thread) {
   static const int synchronous[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGABRT, SIGPROF};
   sigset_t blocked, before;
   sigfillset(&blocked);
@@ -70,60 +59,7 @@ static fern_status start_thread(struct carrier *carrier, pthread_t *thread) {
   return -error;
 }
 
-static void prefetch(const char *address, size_t lines) {
-  while (lines--) __builtin_prefetch(address + 64 * lines, 1);
-}
-
-static void join_thread(pthread_t thread) { pthread_join(thread, NULL); }
-
-static void trim_heap(void) {
-  if (!malloc_trim) return;
-  int saved_errno = errno;
-  /* malloc_trim leaves the top of a thread's own heap, which goes only when a block this large is freed. */
-  void *volatile large = malloc(64 << 10);
-  free(large);
-  malloc_trim(0);
-  errno = saved_errno;
-}
-
-static void initialise(void) {
-  for (int op = 0; gate_ops && op < OP_COUNT; op++) gate_code[op] = *gate_ops[op].function;
-  exit_key_error = pthread_key_create(&exit_key, leave);
-  struct glue glue = {
-      .thunk = gate_call_c,
-      .clock_gettime = clock_gettime,
-      .calloc = calloc,
-      .free = free,
-      .getenv = secure_getenv,
-      .relax = gate_relax,
-      .prefetch = prefetch,
-      .status_text = fern_status_text,
-      .start_thread = start_thread,
-      .join_thread = join_thread,
-      .watch_stacks = watch_stacks,
-      .describe_code = describe_code,
-      .page_size = sysconf(_SC_PAGESIZE),
-      .getaddrinfo = getaddrinfo,
-      .freeaddrinfo = freeaddrinfo,
-      .sigaction = sigaction,
-      .inet_pton = inet_pton,
-      .inet_ntop = inet_ntop,
-      .look_up = look_up,
-      .trim_heap = trim_heap,
-      .unwind_saved = unwind_saved,
-      .halt_thread = halt_thread,
-      .release_threads = release_threads,
-      .describe_frame = describe_frame,
-      .read_counter = gate_read_counter,
-      .least_counter_hz = gate_least_counter_hz(),
-  };
-  find_sanitizers(&glue);
-  without_carrier(OP_INIT, &glue);
-  read_seed();
-  start_inspection();
-}
-
-void initialise_once(void) { pthread_once(&once, initialise); }
+void join_thread(pthread_t thread) { pthread_join(thread, NULL); }
 
 static fern_status attach(void) {
   initialise_once();
