@@ -1,6 +1,7 @@
 package core
 
 import (
+	"ferntask/internal/decimal"
 	"ferntask/internal/mem"
 	"ferntask/internal/sys"
 )
@@ -49,15 +50,15 @@ func hasCPUController(controllers string) bool {
 }
 
 // quota gives 0 for a group with no limit, which reads "max" or "-1".
-func (s *cgroupScan) quota(root, group string, unified bool) (quota, period int64) {
+func (s *cgroupScan) quota(root, group string, unified bool) (quota, period uint64) {
 	if unified {
 		first, second := cut(s.read(root, "", group, "/cpu.max\x00"), ' ')
-		quota, _ = leadingNumber(first)
-		period, _ = leadingNumber(second)
+		quota, _ = decimal.Leading(first)
+		period, _ = decimal.Leading(second)
 		return quota, period
 	}
-	quota, _ = leadingNumber(s.read(root, "/cpu", group, "/cpu.cfs_quota_us\x00"))
-	period, _ = leadingNumber(s.read(root, "/cpu", group, "/cpu.cfs_period_us\x00"))
+	quota, _ = decimal.Leading(s.read(root, "/cpu", group, "/cpu.cfs_quota_us\x00"))
+	period, _ = decimal.Leading(s.read(root, "/cpu", group, "/cpu.cfs_period_us\x00"))
 	return quota, period
 }
 
@@ -70,4 +71,14 @@ func (s *cgroupScan) read(root, hierarchy, group, file string) string {
 		return ""
 	}
 	return sys.ReadSmallFile(mem.Text(s.path[:n]), s.contents[:])
+}
+
+// cut stands in for strings.Cut, which calls Go assembly.
+func cut(text string, separator byte) (before, after string) {
+	for i := range len(text) {
+		if text[i] == separator {
+			return text[:i], text[i+1:]
+		}
+	}
+	return text, ""
 }

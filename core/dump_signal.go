@@ -6,6 +6,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"ferntask/internal/atomics"
+	"ferntask/internal/decimal"
 	"ferntask/internal/status"
 	"ferntask/internal/sys"
 )
@@ -46,8 +47,8 @@ func (standIn *Carrier) ReadDumpSignal() *Fiber {
 }
 
 func signalNamed(text string) int64 {
-	if number, rest := leadingNumber(text); rest == "" {
-		return number
+	if number, ok := decimal.Whole(text); ok {
+		return int64(min(number, maxSignal+1))
 	}
 	if len(text) > 3 && text[:3] == "SIG" {
 		text = text[3:]

@@ -2,6 +2,7 @@ package core
 
 import (
 	"ferntask/internal/atomics"
+	"ferntask/internal/decimal"
 	"ferntask/internal/lock"
 	"ferntask/internal/mem"
 	"ferntask/internal/status"
@@ -122,7 +123,7 @@ func (c *Carrier) wantedCarriers() int {
 
 func (c *Carrier) defaultCarriers() int {
 	if text := sys.Getenv("FERN_CARRIERS\x00"); text != "" {
-		if n, ok := wholeNumber(text); ok && n <= MaxCarriers {
+		if n, ok := decimal.Whole(text); ok && n <= MaxCarriers {
 			return int(n)
 		}
 		c.message.wrongSetting("FERN_CARRIERS", text, "a number from 0 to 1024. Using one carrier for each CPU").end()

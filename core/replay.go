@@ -7,6 +7,7 @@ package core
 // run, and at the end of a lap.
 
 import (
+	"ferntask/internal/decimal"
 	"ferntask/internal/handle"
 	"ferntask/internal/mem"
 	"ferntask/internal/status"
@@ -52,7 +53,7 @@ func (c *Carrier) replays() bool { return c.replay.dice != nil }
 // ReadSeed reports whether every host is to replay.
 func (standIn *Carrier) ReadSeed() *Fiber {
 	if text := sys.Getenv("FERN_SEED\x00"); text != "" {
-		if defaultSeed.value, defaultSeed.isSet = wholeNumber(text); !defaultSeed.isSet {
+		if defaultSeed.value, defaultSeed.isSet = decimal.Whole(text); !defaultSeed.isSet {
 			settingsMessage.wrongSetting("FERN_SEED", text, "a number from 0 to 18446744073709551615. Running without a seed").end()
 		}
 	}

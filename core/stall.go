@@ -9,6 +9,7 @@ package core
 
 import (
 	"ferntask/internal/atomics"
+	"ferntask/internal/decimal"
 	"ferntask/internal/sys"
 )
 
@@ -63,9 +64,9 @@ func (c *Carrier) isStalled() bool {
 	if l := listener.Load(); l != nil {
 		threads++
 	}
-	known, _ := leadingNumber(c.threadStatus(int32(c.inspection.thread.Load()), "\nThreads:\t"))
+	known, _ := decimal.Leading(c.threadStatus(int32(c.inspection.thread.Load()), "\nThreads:\t"))
 	_, dozesAfter := c.countDozers()
-	return known == threads && dozesAfter == dozes && !c.hasWork()
+	return int64(known) == threads && dozesAfter == dozes && !c.hasWork()
 }
 
 // countDozers counts the threads, this one too, and sums their dozes. It gives 0, 0 if one is awake.

@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"ferntask/internal/decimal"
 	"ferntask/internal/status"
 	"ferntask/internal/sys"
 )
@@ -59,7 +60,7 @@ func Parse(text string, a *sys.Address) (Form, Name) {
 	} else if n > 0 {
 		form = parseHost(name.Host, a)
 	}
-	port, isNumber := number(name.Service)
+	port, isNumber := decimal.Whole(name.Service)
 	switch {
 	case form == Invalid || isNumber && port > 65535 || form == Named && len(name.Service) > maxService:
 		return Invalid, name
@@ -136,7 +137,7 @@ func parseIPv6(host string, a *sys.Address) Form {
 	if percent := lastIndex(host, '%'); percent >= 0 {
 		host, zone = host[:percent], host[percent+1:]
 	}
-	scope, isNumber := number(zone)
+	scope, isNumber := decimal.Whole(zone)
 	switch {
 	case !parseIP(unix.AF_INET6, host, &a.Body[ipv6At]) || scope > 1<<32-1:
 		return Invalid
@@ -167,17 +168,6 @@ func isName(text string) (hasLetter bool) {
 		}
 	}
 	return hasLetter
-}
-
-// number saturates.
-func number(text string) (n uint64, ok bool) {
-	for i := range len(text) {
-		if text[i] < '0' || text[i] > '9' {
-			return 0, false
-		}
-		n = min(10*n+uint64(text[i]-'0'), 1<<32)
-	}
-	return n, text != ""
 }
 
 func lastIndex(text string, b byte) int {
