@@ -9,6 +9,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "fronts.h"
+
 HIDDEN extern const char gate_no_goroutine[];
 
 enum { SIGNAL_STACK_SIZE = 256 << 10, MOST_FRAMES = 32, CORE_DEPTH = 64 << 10, NIL_SIZE = 4096 };
@@ -36,10 +38,21 @@ static void print_line(const char *prefix, uintptr_t pc) {
   if (write(STDERR_FILENO, line, length) < 0) abort();
 }
 
+/* A front runs on its caller's stack, with its caller's registers. */
+static bool in_front(struct registers r) {
+  for (int op = 0; gate_front_sizes && op < GATE_FRONTS; op++)
+    if (r.pc - gate_fronts[op].front < gate_front_sizes[op]) return true;
+  return false;
+}
+
 /* Every panic and allocation reads a nil field of the stand-in goroutine, so each ends up here. */
 static void report_bug(struct registers r, const struct carrier *carrier, bool is_nil) {
   print_line(is_nil ? "fern: internal error in the core, at " : "fern: a bad pointer has reached the core, at ", r.pc);
   uintptr_t *frame = r.frame;
+  if (in_front(r)) {
+    print_line("  called from ", frame[1] - 1);
+    return;
+  }
   for (int i = 0; i < MOST_FRAMES && (uintptr_t)(frame + 1) >= r.sp && (uintptr_t)frame < carrier->host.saved[0]; i++) {
     print_line("  called from ", frame[1] - 1);
     frame = (uintptr_t *)frame[0];
@@ -90,7 +103,7 @@ static void on_fault(int number, siginfo_t *info, void *context) {
     }
     /* The core copies items in the program's memory, whose faults the program may be there to mend. */
     bool is_nil = address < NIL_SIZE, is_handled = earlier.sa_handler != SIG_DFL && earlier.sa_handler != SIG_IGN;
-    if (in_core(r, carrier) && (is_nil || !is_handled)) {
+    if ((in_core(r, carrier) || in_front(r)) && (is_nil || !is_handled)) {
       report_bug(r, carrier, is_nil);
       abort();
     }

@@ -14,6 +14,7 @@ type carrier = core.Carrier
 // Each op takes the carrier and up to five words, and returns the fiber to resume.
 var ops = [C.OP_COUNT]any{
 	C.OP_EXIT:            (*carrier).Exit,
+	C.OP_SEARCH:          (*carrier).Search,
 	C.OP_INIT:            initialise,
 	C.OP_ATTACH:          (*carrier).Attach,
 	C.OP_DETACH:          (*carrier).Detach,
@@ -162,6 +163,7 @@ var ops = [C.OP_COUNT]any{
 
 func initialise(standIn *carrier, glue *sys.Glue) *core.Fiber {
 	sys.C = *glue
+	linkFronts()
 	return standIn.Current
 }
 

@@ -11,23 +11,17 @@ import (
 //
 //go:nosplit
 func (c *Carrier) Await(id handle.ID, out *int64) *Fiber {
-	if chunk := tasks.Chunk(id); chunk != nil {
-		switch f, t, s := c.Current, chunk.At(id), c.stacks.Peek(stacks.DefaultClass); {
-		case !c.lock.TryBiased(&c.holder):
-		case t.home.Load() != c:
-		case t.ID() != id:
-		case t.state != queued || s == nil || !f.inChain:
-		case f.unhindered():
-			child := &s.Owner
-			c.fresh.unlink(t)
-			t.state, t.fiber = joined, child
-			c.holder.ReleaseBiased()
-			c.stacks.Pop(s, stacks.DefaultClass)
-			c.begin(child, t, f, true)
-			f.out, f.waiter.task, f.reason, f.onInterrupt = out, t, awaiting, cancelAwaited
-			c.pace.depthFirst = true
-			return child
-		}
+	f, t, s := c.Current, tasks.At(id), c.stacks.Peek(stacks.DefaultClass)
+	if c.lock.TryBiased(&c.holder) && t.home.Peek() == c && t.Is(id) && t.state == queued && s != nil && f.inChain && f.unhindered() {
+		child := &s.Owner
+		c.fresh.unlink(t)
+		t.state, t.fiber = joined, child
+		c.holder.ReleaseBiased()
+		c.stacks.Pop(s, stacks.DefaultClass)
+		c.begin(child, t, f, true)
+		f.out, f.waiter.task, c.pace.depthFirst = out, t, true
+		f.markParked(awaiting, cancelAwaited)
+		return child
 	}
 	return c.await(id, out)
 }

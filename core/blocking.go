@@ -92,7 +92,7 @@ func (c *Carrier) submitJob(fn, arg uintptr, state taskState) (handle.ID, status
 	e.class = stacks.ClassOf(jobStackSize)
 	t.state |= state | stays
 	t.home.Publish(&backlog)
-	c.spawned.Publish(c.spawned.Load() + 1)
+	c.spawned.Publish(c.spawned.Peek() + 1)
 	if c.replays() {
 		if id := c.holdJob(t); id != 0 {
 			return id, status.OK

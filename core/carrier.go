@@ -240,6 +240,12 @@ func (c *Carrier) enter(o *object, id handle.ID) bool {
 	return false
 }
 
+// entersBiased is enter for a record that is biased to this thread. After a test whose name begins
+// with "enters" comes ReleaseBiased, whatever the answer; the AtOnce function that it permits does that.
+func (c *Carrier) entersBiased(o *object, id handle.ID) bool {
+	return o.lock.TryBiased(&c.holder) && o.Is(id)
+}
+
 // open names an object whose other fields are set.
 func (c *Carrier) open(o *object) *Fiber {
 	c.acquire(&o.lock)

@@ -24,6 +24,7 @@ type Fiber struct {
 	// The limits in force. Scopes, deadlines and shields change them, and frames remembers how.
 	cancelled *atomics.Uint32
 	deadline  int64
+	hindered  *atomics.Uint32 // cancelled, or under a deadline a flag that is always set
 
 	reason  reason // why it is parked; running if it is not
 	inChain bool   // it may start the tasks that it awaits: its thread will stay until they end
@@ -78,10 +79,18 @@ type Fiber struct {
 type continuation func(c *Carrier, f *Fiber) *Fiber
 
 func (f *Fiber) init(c *Carrier) {
-	f.cancelled, f.deadline, f.inChain, f.failure = &f.taskCancelled, forever, true, status.OK
+	f.setLimits(&f.taskCancelled, forever)
+	f.inChain, f.failure = true, status.OK
 	f.waiter.home, f.waiter.fiber = c, f
 	f.timer = &f.ownTimer
 	f.timer.Target = (*fiberTimer)(f)
+}
+
+func (f *Fiber) setLimits(cancelled *atomics.Uint32, deadline int64) {
+	f.cancelled, f.deadline, f.hindered = cancelled, deadline, cancelled
+	if deadline != forever {
+		f.hindered = &atomics.One
+	}
 }
 
 // identity is what a mutex knows its holder by.

@@ -25,8 +25,8 @@ func (c *Carrier) Exit(value int64) *Fiber {
 		c.holder.ReleaseBiased()
 		c.caches.tasks.Keep(t)
 		c.stacks.PutShallow(s, stacks.DefaultClass)
-		c.live.Publish(c.live.Load() - 1)
-		c.ended.Publish(c.ended.Load() + 1)
+		c.live.Publish(c.live.Peek() - 1)
+		c.ended.Publish(c.ended.Peek() + 1)
 		c.budget--
 		starter.reason, starter.Result = running, int64(status.OK)
 		store(starter.out, value)
@@ -69,7 +69,7 @@ func (c *Carrier) finish(f *Fiber) *Fiber {
 	t, starter, closer := f.task, f.starter, f.closer
 	t.fiber, f.closer = nil, nil
 	f.taskCancelled.Publish(0)
-	c.live.Publish(c.live.Load() - 1)
+	c.live.Publish(c.live.Peek() - 1)
 	c.markDone(t, starter != nil)
 	c.stacks.Put(f.stack)
 	if closer != nil {
@@ -108,7 +108,7 @@ func (c *Carrier) markDone(t *Task, collect bool) {
 	sanitizer.Release(t)
 	sanitizer.Release(&endings)
 	t.state |= done
-	c.ended.Publish(c.ended.Load() + 1)
+	c.ended.Publish(c.ended.Peek() + 1)
 	if state&watched != 0 {
 		c.completeAll(&t.watchers, int64(status.OK))
 	}
@@ -164,7 +164,8 @@ func windDown(c *Carrier, f *Fiber) *Fiber {
 	}
 	t.word, t.code, t.throws = f.value, int16(f.failure), f.throws
 	t.state |= laden
-	f.special, f.returned, f.failure, f.throws, f.deadline = false, false, status.OK, nil, forever
+	f.special, f.returned, f.failure, f.throws = false, false, status.OK, nil
+	f.setLimits(f.cancelled, forever)
 	f.forgetCaught()
 	return c.finish(f)
 }

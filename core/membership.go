@@ -6,7 +6,28 @@ import (
 	"ferntask/internal/status"
 )
 
+// hasPlaceIn is called with this carrier's lock.
+func (c *Carrier) hasPlaceIn(s *scope, id handle.ID) bool {
+	return s.home.Peek() == c && s.Is(id) && s.running <= s.limit && s.cancelled.Peek() == 0 && c.spares.members.Holds()
+}
+
+func (c *Carrier) spawnInScopeAtOnce(s *scope, fn, arg uintptr) {
+	t := c.caches.tasks.Take()
+	c.fill(t, fn, arg, queued|detached|laden|scoped)
+	m := c.spares.members.Take()
+	t.member, m.scope = m, s
+	s.running++
+	s.add(m)
+	m.task = c.openFresh(t)
+	c.holder.ReleaseBiased()
+}
+
 func (c *Carrier) SpawnInScope(id handle.ID, fn, arg uintptr) *Fiber {
+	if s := scopes.At(id); c.entersToSpawn(fn) && c.hasPlaceIn(s, id) {
+		c.spawnInScopeAtOnce(s, fn, arg)
+		return c.fail(status.OK)
+	}
+	c.holder.ReleaseBiased()
 	t, code := c.newTask(fn, arg, false)
 	if t == nil {
 		return c.fail(code)
@@ -70,16 +91,7 @@ func spawnGivenRoom(c *Carrier, f *Fiber) *Fiber {
 func (c *Carrier) joinScope(t *Task, home *Carrier) int64 {
 	m := t.member
 	s := m.scope
-	m.next, m.prev = nil, s.last
-	if s.last == nil {
-		s.members = m
-	} else {
-		s.last.next = m
-	}
-	s.last = m
-	if s.unstarted == nil {
-		s.unstarted = m
-	}
+	s.add(m)
 	if s.cancelled.Load() != 0 {
 		t.state |= cancelled
 	}
@@ -104,7 +116,7 @@ func (c *Carrier) joinScope(t *Task, home *Carrier) int64 {
 		c.publish(t)
 		return result
 	}
-	c.spawned.Publish(c.spawned.Load() + 1)
+	c.spawned.Publish(c.spawned.Peek() + 1)
 	unoffered := home.enqueue(t)
 	if home != c {
 		home.mail.Store(1)
@@ -115,6 +127,19 @@ func (c *Carrier) joinScope(t *Task, home *Carrier) int64 {
 		c.tellPool(home)
 	}
 	return result
+}
+
+func (s *scope) add(m *member) {
+	m.next, m.prev = nil, s.last
+	if s.last == nil {
+		s.members = m
+	} else {
+		s.last.next = m
+	}
+	s.last = m
+	if s.unstarted == nil {
+		s.unstarted = m
+	}
 }
 
 // leaveScope is the last thing that happens to a task of a scope. Its place goes to a waiting spawner.

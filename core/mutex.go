@@ -30,32 +30,37 @@ func (c *Carrier) lockMutex(id handle.ID) *mutex {
 	return nil
 }
 
-// Lock and Unlock take no call while the mutex is uncontended and biased to this thread.
+func (c *Carrier) entersFreeMutex(m *mutex, id handle.ID) bool {
+	return c.entersBiased(&m.object, id) && m.holder == 0
+}
 
-//go:nosplit
-func (c *Carrier) Lock(id handle.ID) *Fiber {
-	if chunk := mutexes.Chunk(id); chunk != nil && c.budget > 0 {
-		switch f, m := c.Current, chunk.At(id); {
-		case !m.lock.TryBiased(&c.holder):
-		case m.ID() != id:
-		case !f.unhindered():
-		case m.holder == 0:
-			m.grant(f)
-			return c.proceedBiased(f)
-		}
-	}
-	return c.lockOrWait(id)
+func (c *Carrier) lockAtOnce(m *mutex) {
+	m.grant(c.Current)
+	c.holder.ReleaseBiased()
+}
+
+func (c *Carrier) entersOwnMutex(m *mutex, id handle.ID) bool {
+	return c.entersBiased(&m.object, id) && m.waiters.empty() && c.Current.held > 0 && m.holder == c.Current.identity()
+}
+
+func (c *Carrier) unlockAtOnce(m *mutex) {
+	m.holder = 0
+	c.Current.held--
+	c.holder.ReleaseBiased()
 }
 
 func (m *mutex) grant(f *Fiber) { m.holder, f.held, f.special = f.identity(), f.held+1, true }
 
-//go:noinline
-func (c *Carrier) lockOrWait(id handle.ID) *Fiber {
-	c.holder.ReleaseBiased()
+func (c *Carrier) Lock(id handle.ID) *Fiber {
 	f := c.Current
 	if code := f.interruption(); code != status.OK {
 		return c.refuse(f, code)
 	}
+	if m := mutexes.At(id); c.entersFreeMutex(m, id) {
+		c.lockAtOnce(m)
+		return c.proceed(f, int64(status.OK))
+	}
+	c.holder.ReleaseBiased()
 	if result, ready := c.attemptLock(id, f.ownWaiter(), orWait); ready {
 		return c.proceed(f, result)
 	}
@@ -111,22 +116,13 @@ func (c *Carrier) attemptLock(id handle.ID, w *Waiter, how manner) (int64, bool)
 	return int64(code), ready
 }
 
-//go:nosplit
 func (c *Carrier) Unlock(id handle.ID) *Fiber {
-	f := c.Current
-	if chunk := mutexes.Chunk(id); chunk != nil {
-		switch m := chunk.At(id); {
-		case !m.lock.TryBiased(&c.holder):
-		case m.ID() != id:
-		case m.holder == f.identity() && m.waiters.head == nil && f.held > 0:
-			m.holder, f.Result = 0, int64(status.OK)
-			f.held--
-			c.holder.ReleaseBiased()
-			return f
-		}
+	if m := mutexes.At(id); c.entersOwnMutex(m, id) {
+		c.unlockAtOnce(m)
+		return c.fail(status.OK)
 	}
 	c.holder.ReleaseBiased()
-	return c.fail(c.unlock(f, id))
+	return c.fail(c.unlock(c.Current, id))
 }
 
 func (c *Carrier) unlock(f *Fiber, id handle.ID) status.Code {

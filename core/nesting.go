@@ -30,10 +30,12 @@ func (f *Fiber) enterFrame(fr *frame, kind frameKind) {
 	f.depth++
 }
 
-func (f *Fiber) leaveFrame() {
+func (f *Fiber) leaveFrame() *frame {
 	fr := f.frames
-	f.frames, f.cancelled, f.deadline = fr.outer, fr.cancelled, fr.deadline
+	f.frames = fr.outer
+	f.setLimits(fr.cancelled, fr.deadline)
 	f.depth--
+	return fr
 }
 
 func (c *Carrier) pushFrame(f *Fiber, kind frameKind) status.Code {
@@ -48,13 +50,13 @@ func (c *Carrier) pushFrame(f *Fiber, kind frameKind) status.Code {
 	return status.OK
 }
 
+func (f *Fiber) isInside(kind frameKind) bool { return f.frames != nil && f.frames.kind == kind }
+
 func (c *Carrier) popFrame(f *Fiber, kind frameKind) status.Code {
-	fr := f.frames
-	if fr == nil || fr.kind != kind {
+	if !f.isInside(kind) {
 		return status.Misnested
 	}
-	f.leaveFrame()
-	c.spares.frames.Put(fr)
+	c.spares.frames.Put(f.leaveFrame())
 	return status.OK
 }
 
@@ -62,7 +64,7 @@ func (c *Carrier) PushDeadline(when int64) *Fiber {
 	f := c.Current
 	code := c.pushFrame(f, deadlineFrame)
 	if code == status.OK {
-		f.deadline = min(f.deadline, max(when, 0))
+		f.setLimits(f.cancelled, min(f.deadline, max(when, 0)))
 	}
 	return c.fail(code)
 }
@@ -79,7 +81,7 @@ func (c *Carrier) PushShield() *Fiber {
 	f := c.Current
 	code := c.pushFrame(f, shieldFrame)
 	if code == status.OK {
-		f.cancelled, f.deadline = &uncancellable, forever
+		f.setLimits(&uncancellable, forever)
 	}
 	return c.fail(code)
 }

@@ -56,13 +56,13 @@ func (c *Carrier) NewReactor() *Fiber {
 
 // reactor gives one of this thread's reactors, or nil.
 func (c *Carrier) reactor(id handle.ID) *ownedReactor {
-	if chunk := reactors.Chunk(id); chunk != nil {
-		if r := chunk.At(id); r.ID() == id && r.owner.Load() == c {
-			return r
-		}
+	if r := reactors.At(id); c.owns(r, id) {
+		return r
 	}
 	return nil
 }
+
+func (c *Carrier) owns(r *ownedReactor, id handle.ID) bool { return r.owner.Peek() == c && r.Is(id) }
 
 //go:noinline
 func whyNoReactor(id handle.ID) status.Code {

@@ -179,7 +179,7 @@ func (c *Carrier) Now() *Fiber {
 func (c *Carrier) preempt(f *Fiber) *Fiber {
 	c.replay.preempted = f
 	c.ready.push(f)
-	return c.search()
+	return c.Search()
 }
 
 // draw is findWork in a replay.

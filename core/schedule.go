@@ -23,14 +23,6 @@ func (c *Carrier) proceed(f *Fiber, result int64) *Fiber {
 	return f
 }
 
-// proceedBiased is proceed for a successful op that has entered a lock by bias, with budget left.
-func (c *Carrier) proceedBiased(f *Fiber) *Fiber {
-	c.holder.ReleaseBiased()
-	c.budget--
-	f.Result = int64(status.OK)
-	return f
-}
-
 // refuse is proceed with a failure. It is a turn point too, so a loop that retries starves nobody.
 //
 //go:noinline
@@ -68,16 +60,24 @@ func (c *Carrier) turn(f *Fiber) *Fiber {
 
 // next gives the fiber to run now that the current one has parked, queued itself or ended.
 func (c *Carrier) next() *Fiber {
+	if f := c.nextAtOnce(); f != nil {
+		return f
+	}
+	return c.Search()
+}
+
+// nextAtOnce gives nil if that takes a Search.
+func (c *Carrier) nextAtOnce() *Fiber {
 	c.budget--
 	if f := c.ready.head; f != nil && f.then == nil && c.admit == 0 && c.budget >= 0 {
 		c.ready.head = f.next
 		return f
 	}
-	return c.search()
+	return nil
 }
 
 //go:noinline
-func (c *Carrier) search() *Fiber {
+func (c *Carrier) Search() *Fiber {
 	for {
 		if c.budget < 0 {
 			c.tick()

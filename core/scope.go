@@ -64,7 +64,7 @@ func (c *Carrier) OpenScope(limit uintptr) *Fiber {
 	*s.linkFromOutside() = s
 	id := s.Open()
 	c.release(&c.lock)
-	f.cancelled = &s.cancelled
+	f.setLimits(&s.cancelled, f.deadline)
 	return c.reply(int64(id))
 }
 

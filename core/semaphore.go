@@ -32,25 +32,24 @@ func (c *Carrier) lockSemaphore(id handle.ID) *semaphore {
 	return nil
 }
 
-// Acquire and Release take no call while nobody waits and the semaphore is biased to this thread.
-
-//go:nosplit
-func (c *Carrier) Acquire(id handle.ID) *Fiber {
-	if chunk := semaphores.Chunk(id); chunk != nil && c.budget > 0 {
-		switch f, s := c.Current, chunk.At(id); {
-		case !s.lock.TryBiased(&c.holder):
-		case s.ID() != id:
-		case !f.unhindered():
-		case s.permits > 0:
-			s.permits--
-			return c.proceedBiased(f)
-		}
-	}
-	return c.acquireOrWait(id)
+func (c *Carrier) entersToAcquire(s *semaphore, id handle.ID) bool {
+	return c.entersBiased(&s.object, id) && s.permits > 0
 }
 
-//go:noinline
-func (c *Carrier) acquireOrWait(id handle.ID) *Fiber {
+func (c *Carrier) entersToRelease(s *semaphore, id handle.ID) bool {
+	return c.entersBiased(&s.object, id) && s.waiters.empty() && s.permits != math.MaxUint
+}
+
+func (c *Carrier) addPermitsAtOnce(s *semaphore, n int) {
+	s.permits += uintptr(n)
+	c.holder.ReleaseBiased()
+}
+
+func (c *Carrier) Acquire(id handle.ID) *Fiber {
+	if f, s := c.Current, semaphores.At(id); c.entersToAcquire(s, id) && f.unhindered() {
+		c.addPermitsAtOnce(s, -1)
+		return c.proceed(f, int64(status.OK))
+	}
 	c.holder.ReleaseBiased()
 	return c.perform(&Case{Kind: CaseAcquire, Handle: id}, acquiring)
 }
@@ -78,23 +77,11 @@ func (c *Carrier) attemptAcquire(id handle.ID, w *Waiter, how manner) (int64, bo
 	return int64(status.OK), ready
 }
 
-//go:nosplit
 func (c *Carrier) Release(id handle.ID) *Fiber {
-	if chunk := semaphores.Chunk(id); chunk != nil {
-		switch s := chunk.At(id); {
-		case !s.lock.TryBiased(&c.holder):
-		case s.ID() != id:
-		case s.waiters.head == nil && s.permits != math.MaxUint:
-			s.permits++
-			c.holder.ReleaseBiased()
-			return c.fail(status.OK)
-		}
+	if s := semaphores.At(id); c.entersToRelease(s, id) {
+		c.addPermitsAtOnce(s, 1)
+		return c.fail(status.OK)
 	}
-	return c.passPermit(id)
-}
-
-//go:noinline
-func (c *Carrier) passPermit(id handle.ID) *Fiber {
 	c.holder.ReleaseBiased()
 	s := c.lockSemaphore(id)
 	if s == nil {

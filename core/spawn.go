@@ -32,55 +32,54 @@ const (
 
 var serialBlocks atomics.Uint32
 
-// Spawn and SpawnWith make a plain task, on a carrier that is on offer, without a call.
-
-//go:nosplit
 func (c *Carrier) Spawn(fn, arg uintptr) *Fiber {
-	switch {
-	case fn == 0 || c.serial == c.serialLimit:
-	case c.caches.tasks.Count() == 0:
-	case !c.lock.TryBiased(&c.holder):
-	case pool.state.Load() != poolRunning:
-	case c.offered.Load() != 0:
-		t := c.caches.tasks.Take()
-		c.fill(t, fn, arg, queued)
-		c.fresh.link(t)
-		return c.replySpawned(t)
+	if c.entersToSpawn(fn) {
+		return c.reply(int64(c.spawnAtOnce(fn, arg)))
 	}
 	return c.spawn(fn, arg, nil)
 }
 
-//go:nosplit
 func (c *Carrier) SpawnWith(fn, arg uintptr, o *SpawnOptions) *Fiber {
-	switch {
-	case fn == 0 || arg == 0 || o == nil || c.serial == c.serialLimit:
-	case o.Size != uintptr(mem.SizeOf[SpawnOptions]()):
-	case !o.onlyCopies():
-	case c.caches.tasks.Count() == 0:
-	case !c.lock.TryBiased(&c.holder):
-	case pool.state.Load() != poolRunning:
-	case c.offered.Load() != 0:
-		t := c.caches.tasks.Take()
-		c.fill(t, fn, mem.Address(&t.copied), queued)
-		c.fresh.link(t)
-		mem.CopySmall(&t.copied[0], mem.At[byte](arg), int(o.ArgSize))
-		return c.replySpawned(t)
+	if c.entersToSpawn(fn) && o.onlyCopy(arg) {
+		return c.reply(int64(c.spawnCopyingAtOnce(fn, arg, o.ArgSize)))
 	}
 	return c.spawn(fn, arg, o)
 }
 
-// onlyCopies reports options that ask for an inline copy of the argument, and nothing else.
-func (o *SpawnOptions) onlyCopies() bool {
-	return (o.ArgSize-1)/inlineArgSize|mem.Address(o.Name)|o.StackSize|uintptr(o.Flags)|o.DropArg|o.DropResult|uintptr(o.Scope) == 0
+// onlyCopy reports options that ask for an inline copy of the argument, and nothing else.
+func (o *SpawnOptions) onlyCopy(arg uintptr) bool {
+	return o != nil && arg != 0 && o.Size == uintptr(mem.SizeOf[SpawnOptions]()) &&
+		(o.ArgSize-1)/inlineArgSize|mem.Address(o.Name)|o.StackSize|uintptr(o.Flags)|o.DropArg|o.DropResult|uintptr(o.Scope) == 0
 }
 
-// replySpawned opens a task that was queued under bias.
-func (c *Carrier) replySpawned(t *Task) *Fiber {
-	f := c.Current
-	f.Result = int64(t.Open())
-	c.spawned.Publish(c.spawned.Load() + 1)
+// entersToSpawn reports that the carrier's lock is biased, a record is at hand, and the pool need not be told.
+func (c *Carrier) entersToSpawn(fn uintptr) bool {
+	// A shutdown changes the pool's state and then takes this lock, so the state is read inside it.
+	return c.lock.TryBiased(&c.holder) && pool.state.Peek() == poolRunning && c.offered.Peek() != 0 &&
+		fn != 0 && c.serial != c.serialLimit && c.caches.tasks.Holds()
+}
+
+func (c *Carrier) spawnAtOnce(fn, arg uintptr) handle.ID {
+	t := c.caches.tasks.Take()
+	c.fill(t, fn, arg, queued)
+	id := c.openFresh(t)
 	c.holder.ReleaseBiased()
-	return f
+	return id
+}
+
+func (c *Carrier) spawnCopyingAtOnce(fn, arg, size uintptr) handle.ID {
+	t := c.caches.tasks.Take()
+	c.fill(t, fn, mem.Address(&t.copied), queued)
+	mem.CopySmall(&t.copied[0], mem.At[byte](arg), int(size))
+	id := c.openFresh(t)
+	c.holder.ReleaseBiased()
+	return id
+}
+
+func (c *Carrier) openFresh(t *Task) handle.ID {
+	c.fresh.link(t)
+	c.spawned.Publish(c.spawned.Peek() + 1)
+	return t.Open()
 }
 
 //go:noinline
@@ -227,7 +226,7 @@ func (c *Carrier) addExtra(t *Task) *extra {
 
 // publish queues an open task on its spawner's carrier.
 func (c *Carrier) publish(t *Task) {
-	c.spawned.Publish(c.spawned.Load() + 1)
+	c.spawned.Publish(c.spawned.Peek() + 1)
 	c.acquire(&c.lock)
 	unoffered := c.enqueue(t)
 	c.lock.Release(&c.holder)

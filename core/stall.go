@@ -29,7 +29,7 @@ var stallReported atomics.Uint32
 // turnDoze comes before and after a sleep with a quiet loop.
 func (c *Carrier) turnDoze() {
 	if i := &c.inspection; i.suspects.first == nil {
-		i.stall.dozes.Publish(i.stall.dozes.Load() + 1)
+		i.stall.dozes.Publish(i.stall.dozes.Peek() + 1)
 	}
 }
 

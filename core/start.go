@@ -75,7 +75,10 @@ func (c *Carrier) start(t *Task, starter *Fiber, inChain bool) *Fiber {
 
 	c.begin(f, t, starter, inChain)
 	f.wrap()
-	f.deadline, f.special = deadline, special || deadline != forever
+	if f.special = special; deadline != forever {
+		f.setLimits(f.cancelled, deadline)
+		f.special = true
+	}
 	if c.crowded() {
 		c.prefetchNext(c.stacks.Peek(class))
 	}

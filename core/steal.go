@@ -214,7 +214,7 @@ func (c *Carrier) rob(victim *Carrier, count uint32, mark taskState) bool {
 	c.acquire(&victim.lock)
 	moved := c.move(victim, c, count, mark)
 	c.pace.offerCursor, c.pace.stolenCount = victim.number+1, moved
-	c.stolen.Publish(c.stolen.Load() + uint64(moved))
+	c.stolen.Publish(c.stolen.Peek() + uint64(moved))
 	return moved != 0
 }
 

@@ -191,12 +191,12 @@ func (q *taskQueue) link(t *Task) {
 	t.next, t.prev = nil, q.tail
 	if q.tail == nil {
 		q.head = t
-		q.backlog.Publish(q.backlog.Load() + 1)
+		q.backlog.Publish(q.backlog.Peek() + 1)
 	} else {
 		q.tail.next = t
 	}
 	q.tail = t
-	q.length.Publish(q.length.Load() + 1)
+	q.length.Publish(q.length.Peek() + 1)
 }
 
 func (q *taskQueue) remove(t *Task) {
@@ -215,7 +215,7 @@ func (q *taskQueue) unlink(t *Task) {
 	} else {
 		t.next.prev = t.prev
 	}
-	q.length.Publish(q.length.Load() - 1)
+	q.length.Publish(q.length.Peek() - 1)
 }
 
 func (c *Carrier) queueOf(t *Task) *taskQueue {

@@ -245,7 +245,7 @@ func (t *tokenWait) giveBack(c *Carrier) {
 			c.unlock(f, t.subject)
 		}
 	case CaseAcquire:
-		c.passPermit(t.subject)
+		c.Release(t.subject)
 	}
 }
 

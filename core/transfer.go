@@ -8,58 +8,41 @@ import (
 	"ferntask/internal/status"
 )
 
-// Send and Receive have the commonest cases of put and take, for a plain channel that is biased to
-// this thread, without a call.
-
-//go:nosplit
 func (c *Carrier) Send(id handle.ID, item *byte) *Fiber {
-	if chunk := channels.Chunk(id); chunk != nil && item != nil && c.budget > 0 {
-		switch f, ch := c.Current, chunk.At(id); {
-		case !ch.lock.TryBiased(&c.holder):
-		case ch.plainID != id:
-		case !f.unhindered():
-		case ch.receivers.head == nil:
-			if ch.length < ch.slots {
-				mem.CopySmall(ch.advanceTail(), item, ch.itemSize)
-				return c.proceedBiased(f)
-			}
-		default:
-			switch w := ch.receivers.head; {
-			case !c.isNeighbour(w):
-			case w.fiber == nil:
-			case w.fiber.unhindered():
-				w.count = 1
-				ch.receivers.remove(w)
-				c.resumeUntimed(w.fiber, int64(status.OK))
-				mem.CopySmall(w.data, item, ch.itemSize)
-				return c.proceedBiased(f)
-			}
+	f := c.Current
+	if code := f.interruption(); code != status.OK {
+		return c.refuse(f, code)
+	}
+	if ch := channels.At(id); c.entersPlain(ch, id, item) {
+		if ch.buffersAtOnce() {
+			c.pushAtOnce(ch, item)
+			return c.proceed(f, int64(status.OK))
+		}
+		if c.leadsWithNeighbour(&ch.receivers) {
+			c.handOverAtOnce(ch, item)
+			return c.proceed(f, int64(status.OK))
 		}
 	}
-	return c.SendMany(id, item, 1, nil)
+	c.holder.ReleaseBiased()
+	return c.sendOrWait(id, item, 1, nil)
 }
 
-//go:nosplit
 func (c *Carrier) Receive(id handle.ID, item *byte) *Fiber {
-	if chunk := channels.Chunk(id); chunk != nil && item != nil && c.budget > 0 {
-		switch f, ch := c.Current, chunk.At(id); {
-		case !ch.lock.TryBiased(&c.holder):
-		case ch.plainID != id:
-		case !f.unhindered():
-		case ch.senders.head != nil:
-		case ch.length > 0:
-			mem.CopySmall(item, ch.advanceHead(), ch.itemSize)
-			return c.proceedBiased(f)
-		default:
-			w := f.ownWaiter()
-			w.data, w.count = item, 1
-			ch.receivers.add(w, &ch.lock)
-			c.holder.ReleaseBiased()
-			f.reason, f.onInterrupt = receiving, leaveQueue
-			return c.next()
-		}
+	f := c.Current
+	if code := f.interruption(); code != status.OK {
+		return c.refuse(f, code)
 	}
-	return c.receiveChecked(id, item, 1, false)
+	if ch := channels.At(id); c.entersPlain(ch, id, item) && ch.senders.empty() {
+		if ch.length > 0 {
+			c.popAtOnce(ch, item)
+			return c.proceed(f, int64(status.OK))
+		}
+		c.addReceiverAtOnce(ch, item)
+		c.park(f, receiving, leaveQueue)
+		return c.next()
+	}
+	c.holder.ReleaseBiased()
+	return c.receiveOrWait(id, item, 1, false)
 }
 
 // lockForItems locks a channel that count items at this address suit, or says what is wrong.
@@ -76,26 +59,21 @@ func (c *Carrier) lockForItems(id handle.ID, items *byte, count uintptr) (*chann
 	return ch, status.OK
 }
 
-// lockToWait is lockForItems for an op that waits.
-func (c *Carrier) lockToWait(id handle.ID, items *byte, count uintptr) (*channel, status.Code) {
-	c.holder.ReleaseBiased()
+func (c *Carrier) SendMany(id handle.ID, items *byte, count uintptr, sent *int64) *Fiber {
+	store(sent, 0)
 	if code := c.Current.interruption(); code != status.OK {
-		return nil, code
+		return c.refuse(c.Current, code)
 	}
-	return c.lockForItems(id, items, count)
+	return c.sendOrWait(id, items, int(count), sent)
 }
 
 //go:noinline
-func (c *Carrier) SendMany(id handle.ID, items *byte, count uintptr, sent *int64) *Fiber {
-	store(sent, 0)
-	ch, code := c.lockToWait(id, items, count)
+func (c *Carrier) sendOrWait(id handle.ID, items *byte, count int, sent *int64) *Fiber {
+	f := c.Current
+	ch, code := c.lockForItems(id, items, uintptr(count))
 	if ch == nil {
-		return c.refuse(c.Current, code)
+		return c.refuse(f, code)
 	}
-	return c.sendOrWait(c.Current, ch, items, int(count), sent)
-}
-
-func (c *Carrier) sendOrWait(f *Fiber, ch *channel, items *byte, count int, sent *int64) *Fiber {
 	moved, code := c.put(ch, items, count)
 	if code != status.Again {
 		c.release(&ch.lock)
@@ -120,19 +98,19 @@ func (c *Carrier) ReceiveMany(id handle.ID, items *byte, room uintptr) *Fiber {
 	if room == 0 {
 		return c.refuse(c.Current, status.Invalid)
 	}
-	return c.receiveChecked(id, items, room, true)
+	if code := c.Current.interruption(); code != status.OK {
+		return c.refuse(c.Current, code)
+	}
+	return c.receiveOrWait(id, items, int(room), true)
 }
 
 //go:noinline
-func (c *Carrier) receiveChecked(id handle.ID, items *byte, room uintptr, counted bool) *Fiber {
-	ch, code := c.lockToWait(id, items, room)
+func (c *Carrier) receiveOrWait(id handle.ID, items *byte, room int, counted bool) *Fiber {
+	f := c.Current
+	ch, code := c.lockForItems(id, items, uintptr(room))
 	if ch == nil {
-		return c.refuse(c.Current, code)
+		return c.refuse(f, code)
 	}
-	return c.receiveOrWait(c.Current, ch, items, int(room), counted)
-}
-
-func (c *Carrier) receiveOrWait(f *Fiber, ch *channel, items *byte, room int, counted bool) *Fiber {
 	if ch.length > 0 || !ch.senders.empty() || ch.closed {
 		if moved, code := c.take(ch, items, room); code != status.Again {
 			c.release(&ch.lock)

@@ -11,7 +11,6 @@ package core
 import (
 	"ferntask/internal/atomics"
 	"ferntask/internal/lock"
-	"ferntask/internal/mem"
 	"ferntask/internal/sanitizer"
 	"ferntask/internal/status"
 )
@@ -269,10 +268,15 @@ func (f *Fiber) firmWaiter() *Waiter {
 
 // park marks a fiber as waiting. With no handler, nothing interrupts it.
 func (c *Carrier) park(f *Fiber, why reason, onInterrupt interruptHandler) {
-	f.reason, f.onInterrupt = why, onInterrupt
+	f.markParked(why, onInterrupt)
 	if !f.unhindered() {
 		c.parkHindered(f)
 	}
+}
+
+// markParked is park for a fiber that this op has found unhindered.
+func (f *Fiber) markParked(why reason, onInterrupt interruptHandler) {
+	f.reason, f.onInterrupt = why, onInterrupt
 }
 
 //go:noinline
@@ -313,10 +317,16 @@ func (c *Carrier) resumeUntimed(f *Fiber, result int64) {
 	c.ready.push(f)
 }
 
-// isNeighbour reports a plain wait by a fiber of this thread. If that is unhindered, removing the
-// waiter and resumeUntimed are all that claim and complete would do.
-func (c *Carrier) isNeighbour(w *Waiter) bool {
-	return (mem.Address(w.home)^mem.Address(c))|mem.Address(w.choice) == 0
+// leadsWithNeighbour reports that the oldest wait is a plain, unhindered one by a fiber of this thread.
+func (c *Carrier) leadsWithNeighbour(q *waitQueue) bool {
+	w := q.head
+	return w != nil && w.home == c && w.choice == nil && w.fiber != nil && w.fiber.unhindered()
+}
+
+// completeNeighbour is all that claim and complete would do for one.
+func (c *Carrier) completeNeighbour(q *waitQueue, w *Waiter) {
+	q.remove(w)
+	c.resumeUntimed(w.fiber, int64(status.OK))
 }
 
 func (c *Carrier) unpark(f *Fiber) {
@@ -327,7 +337,7 @@ func (c *Carrier) unpark(f *Fiber) {
 }
 
 // unhindered is the fast half of interruption.
-func (f *Fiber) unhindered() bool { return int64(f.cancelled.Load())|(f.deadline^forever) == 0 }
+func (f *Fiber) unhindered() bool { return f.hindered.Peek() == 0 }
 
 // interruption gives the status with which a wait must fail, or OK.
 func (f *Fiber) interruption() status.Code {

@@ -15,7 +15,11 @@ GO_GCFLAGS ?= -wb=false $(if $(filter amd64,$(ARCH)),-l=4)
 GATE_TAG := direct
 GATE_LDFLAGS := -E=ferntask/capi/boot.start
 CHECKER := $(OUT)/obj/checker
+# Checks the library $(1), which was linked from $(2) or is that file.
+check = $(CHECKER) $(1)
 ifeq ($(ARCH),amd64)
+# A front that this toolchain has compiled unsuitably is left out, which only test-checker refuses.
+check = $(CHECKER) -fronts $(1).fronts $(1) && $(OBJCOPY) --update-section fern_fronts=$(1).fronts $(2)
 PROFILE = $(OUT)/obj/hot.$(call checksum,cat core/hot.txt).profile
 CORE_GCFLAGS = -gcflags='ferntask/core=$(GO_GCFLAGS) "-pgoprofile=$(abspath $(PROFILE))" -d=pgoinlinecdfthreshold=100'
 endif
@@ -63,7 +67,7 @@ $(LIB): $(LIBRARY_SOURCES) $(SETTINGS) $(CHECKER) $(PROFILE) mk/library.mk
 	$(GO_BUILD) -buildmode=c-shared -ldflags='$(GATE_LDFLAGS) -extldflags "$(SHARED_LDFLAGS)"' -o $(OUT)/obj/shared.so ./capi $(OR_ADVISE)
 	@# It names a script for the Go runtime, which gdb would warn is missing.
 	$(OBJCOPY) --remove-section .debug_gdb_scripts $(OUT)/obj/shared.so
-	$(if $(CHECKER),$(CHECKER) $(OUT)/obj/shared.so)
+	$(call check,$(OUT)/obj/shared.so,$(OUT)/obj/shared.so)
 	@mv $(OUT)/obj/shared.so $@ && touch $@ && ln -s $(@F) $(OUT)/$(SONAME)
 
 # GNU ld 2.40 crashes in its scan for a Cortex-A53 erratum when Go's code and C's share a section.
@@ -77,7 +81,8 @@ $(STATIC): $(LIBRARY_SOURCES) $(SETTINGS) $(CHECKER) $(PROFILE) mk/library.mk
 	$(GO_BUILD) -buildmode=c-archive -ldflags='$(GATE_LDFLAGS)' -o $(OUT)/obj/archive.a ./capi $(OR_ADVISE)
 	$(CC) -r -nostdlib $(KEEP_TEXT_APART) -Wl,-d,-z,noexecstack,--whole-archive $(OUT)/obj/archive.a -Wl,--no-whole-archive $(LIBBACKTRACE) -o $(OUT)/obj/fern_task.o
 	$(OBJCOPY) --remove-section .debug_gdb_scripts --wildcard --keep-global-symbol='fern_*' --rename-section .init_array=.init_array.00101 $(OUT)/obj/fern_task.o
-	$(if $(CHECKER),$(CC) -shared -Xlinker -Bsymbolic $(OUT)/obj/fern_task.o -o $(OUT)/obj/archive.so && $(CHECKER) $(OUT)/obj/archive.so)
+	$(if $(CHECKER),$(CC) -shared -Xlinker -Bsymbolic $(OUT)/obj/fern_task.o -o $(OUT)/obj/archive.so)
+	$(call check,$(OUT)/obj/archive.so,$(OUT)/obj/fern_task.o)
 	$(shell $(CC) -print-prog-name=ar) rcs $@ $(OUT)/obj/fern_task.o
 
 .PHONY: test-go test-checker test-next-go
@@ -87,7 +92,8 @@ test-extra: test-next-go
 test-go:
 	$(GO) test -race $$($(GO) list ./core/... ./reactor/... ./stacks/... ./internal/... | grep -v /checker)
 
-test-checker:
+test-checker: $(LIB)
+	$(if $(PROFILE),$(CHECKER) -all-fronts -fronts /dev/null $(LIB))
 	CHECKER_ARCH=$(ARCH) CHECKER_CC='$(CC)' $(GO_NATIVE) test -count=1 ./internal/checker
 
 NEXT_GO := go1.27.3

@@ -2,12 +2,18 @@
 //
 // Load, Store, Swap, Add, Or, And and CompareAndSwap are sequentially consistent. Publish is a
 // release store, which costs no locked instruction: a later Load may be seen before it.
+// Peek is a Load that the compiler may fold into another instruction, merge with a like one, or move
+// among other loads, though never past a store. It is for one look at a word that a held lock guards,
+// that this thread alone writes, or whose order among the loads around it does not matter.
 // Each operation is a step at which the interleaving tests may switch thread.
 package atomics
 
 import "sync/atomic"
 
 type Uint32 struct{ v uint32 }
+
+// One is never written.
+var One = Uint32{1}
 
 func (a *Uint32) Store(v uint32)       { step(); atomic.StoreUint32(&a.v, v) }
 func (a *Uint32) Swap(v uint32) uint32 { step(); return atomic.SwapUint32(&a.v, v) }

@@ -1,7 +1,7 @@
 // Command checker fails if the freestanding code in a direct build needs the Go runtime, or if the
 // toolchain that made it breaks an assumption of the gate.
 //
-//	checker library.so
+//	checker [-fronts sizes.bin] [-all-fronts] library.so
 //
 // It reads machine code, so it sees what the compiler made of the source. Every function of our own
 // packages is a root. Indirect calls therefore need no resolving: the target is ours, or is foreign
@@ -9,6 +9,7 @@
 package main
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"runtime"
@@ -16,14 +17,35 @@ import (
 )
 
 func main() {
-	if len(os.Args) != 2 {
-		fmt.Fprintln(os.Stderr, "usage: checker library.so")
+	sizes := flag.String("fronts", "", "write the sizes of the fronts that may be used to this `file`")
+	needsAll := flag.Bool("all-fronts", false, "fail if any front may not be used")
+	if flag.Parse(); flag.NArg() != 1 {
+		flag.Usage()
 		os.Exit(2)
 	}
-	if err := check(os.Args[1]); err != nil {
+	err := check(flag.Arg(0))
+	if err == nil && *sizes != "" {
+		err = writeFronts(flag.Arg(0), *sizes, *needsAll)
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "checker:", err)
 		os.Exit(1)
 	}
+}
+
+func writeFronts(path, to string, needsAll bool) error {
+	lib, err := openLibrary(path)
+	if err != nil {
+		return err
+	}
+	sizes, refusals := admitFronts(lib)
+	if sizes == nil || refusals != nil && needsAll {
+		return refusals
+	}
+	if refusals != nil {
+		fmt.Fprintf(os.Stderr, "checker: these calls will take the slower, general gate:\n%v\n", refusals)
+	}
+	return os.WriteFile(to, sizes, 0o666)
 }
 
 func check(path string) error {

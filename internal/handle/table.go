@@ -21,7 +21,9 @@ import (
 //   - A slot whose generation is used up is never used again.
 //   - Records are not cleared between uses.
 type Table[T any] struct {
-	chunks [chunkCount]atomics.Pointer[Chunk[T]]
+	// A chunk is found by its distance below blank, so that one which was never mapped needs no branch.
+	blank     chunk[T] // never written
+	distances [chunkCount]atomics.Uint64
 
 	// Guarded by lock.Depots.
 	depots     [chunkCount]*depot
@@ -54,34 +56,39 @@ type Slot struct{ id atomics.Uint64 }
 // ID names the record while it is open.
 func (s *Slot) ID() ID { return ID(s.id.Load()) }
 
+// Is needs the lock that guards the record.
+func (s *Slot) Is(id ID) bool { return ID(s.id.Peek()) == id }
+
 // Open gives a fresh record its name. Lookups find it from here on, so fill it in first.
 func (s *Slot) Open() ID {
-	id := s.id.Load() ^ 1
+	id := s.id.Peek() ^ 1
 	s.id.Publish(id)
 	return ID(id)
 }
 
 // Close makes the record's id stale. Call it under the lock that guards the record, then Put it.
-func (s *Slot) Close() { s.id.Publish((s.id.Load() + generationStep) ^ 1) }
+func (s *Slot) Close() { s.id.Publish((s.id.Peek() + generationStep) ^ 1) }
 
 func slotOf[T any](record *T) *Slot { return (*Slot)(unsafe.Pointer(record)) }
 
 // Find gives the record with this id, or nil. Check the id again once the record is locked.
 func (t *Table[T]) Find(id ID) *T {
-	if chunk := t.Chunk(id); chunk != nil {
-		if record := chunk.At(id); (*Slot)(unsafe.Pointer(record)).id.Load() == uint64(id) {
-			return record
-		}
+	if record := t.At(id); id != 0 && slotOf(record).ID() == id {
+		return record
 	}
 	return nil
 }
 
-// Chunk, which may be nil, and At give the record that an id would name, for a caller that checks it.
-func (t *Table[T]) Chunk(id ID) *Chunk[T] { return t.chunks[uint16(id/chunkSize)].Load() }
+// At gives the record that an id would name, or a blank one, for a caller that checks it.
+func (t *Table[T]) At(id ID) *T {
+	return mem.At[T](mem.Address(&t.blank[id%chunkSize]) - uintptr(t.distances[uint16(id/chunkSize)].Peek()))
+}
 
-type Chunk[T any] [chunkSize]T
+type chunk[T any] [chunkSize]T
 
-func (c *Chunk[T]) At(id ID) *T { return &c[id%chunkSize] }
+func (t *Table[T]) chunk(number int) *chunk[T] {
+	return mem.At[chunk[T]](mem.Address(&t.blank) - uintptr(t.distances[number].Load()))
+}
 
 // A Cache is one thread's supply of closed records.
 type Cache[T any] struct {
@@ -92,9 +99,11 @@ type Cache[T any] struct {
 // Count may be read from any thread.
 func (c *Cache[T]) Count() int { return int(c.count.Load()) }
 
-// Take gives a closed record from a cache that is not empty.
+func (c *Cache[T]) Holds() bool { return c.count.Peek() != 0 }
+
+// Take follows Holds, and gives a closed record.
 func (c *Cache[T]) Take() *T {
-	n := c.count.Load() - 1
+	n := c.count.Peek() - 1
 	c.count.Publish(n)
 	return c.records[uint8(n)]
 }
@@ -102,12 +111,12 @@ func (c *Cache[T]) Take() *T {
 // CanKeep reports that a record, open or closed, does not need the table's Put.
 func (c *Cache[T]) CanKeep(s *Slot) bool {
 	// Neither the last generation nor the one after it; and none at all if the cache is full.
-	return (s.id.Load()+generationStep)&generationMask > generationStep|uint64(c.count.Load()/cacheSize)<<kindShift
+	return (s.id.Peek()+generationStep)&generationMask > generationStep|uint64(c.count.Peek()/cacheSize)<<kindShift
 }
 
 // Keep takes a closed record.
 func (c *Cache[T]) Keep(record *T) {
-	n := c.count.Load()
+	n := c.count.Peek()
 	c.records[uint8(n)] = record
 	c.count.Publish(n + 1)
 }
@@ -221,7 +230,7 @@ func (t *Table[T]) refill(c *Cache[T], kind Kind) status.Code {
 	first := uint64(kind)<<kindShift | d.floor | uint64(number*chunkSize)
 	lock.Depots.Release()
 
-	chunk, place := t.chunks[number].Load(), n
+	chunk, place := t.chunk(number), n
 	if untouched && number > 1 {
 		mem.Populate(chunk) // whoever has filled one chunk will fill the next
 	}
@@ -247,19 +256,19 @@ func (t *Table[T]) grow() status.Code {
 	if d == nil {
 		return status.NoMemory
 	}
-	chunk := mem.Map[Chunk[T]]()
-	if chunk == nil {
+	records := mem.Map[chunk[T]]()
+	if records == nil {
 		mem.Free(d)
 		return status.NoMemory
 	}
-	sanitizer.AddRoot(chunk)
+	sanitizer.AddRoot(records)
 	for i := range d.free {
 		d.free[i] = ^uint64(0)
 	}
 	d.count, d.floor, d.trimmed = chunkSize, generationStep, true
 	t.mapped++
 	t.depots[t.mapped] = d
-	t.chunks[t.mapped].Publish(chunk)
+	t.distances[t.mapped].Publish(uint64(mem.Address(&t.blank) - mem.Address(records)))
 	return status.OK
 }
 
@@ -282,7 +291,7 @@ func (t *Table[T]) Trim() (records int) {
 		lock.Depots.Acquire()
 		if more = number <= t.mapped; more {
 			if d := t.depots[number]; d.count == chunkSize && !d.trimmed {
-				chunk := t.chunks[number].Load()
+				chunk := t.chunk(number)
 				for i := range chunk {
 					d.floor = max(d.floor, slotOf(&chunk[i]).id.Load()&generationMask)
 				}
@@ -299,8 +308,8 @@ func (t *Table[T]) Trim() (records int) {
 // Each yields the records that are open as it passes them, with the ids that they had.
 func (t *Table[T]) Each(yield func(ID, *T) bool) {
 	for number := 1; number < chunkCount; number++ {
-		chunk := t.chunks[number].Load()
-		if chunk == nil {
+		chunk := t.chunk(number)
+		if chunk == &t.blank {
 			return
 		}
 		for i := range chunk {

@@ -41,7 +41,7 @@ func (u *user) trim() {
 	u.Trim()
 	for number := 1; number <= u.mapped; number++ {
 		if u.depots[number].trimmed {
-			clear(u.chunks[number].Load()[:])
+			clear(u.chunk(number)[:])
 		}
 	}
 }

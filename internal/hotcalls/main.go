@@ -41,20 +41,27 @@ func profile(list, importPath string) (text string, unused []string, err error) 
 		return "", nil, err
 	}
 	// Calls are matched by name alone. The compiler ignores an edge that is not in the code.
-	symbols := map[string][]string{}
+	declared := map[string][]*ast.FuncDecl{}
 	for _, f := range functions {
 		if hot[f.Name.Name] {
-			symbols[f.Name.Name] = append(symbols[f.Name.Name], symbol(importPath, f))
+			declared[f.Name.Name] = append(declared[f.Name.Name], f)
 		}
 	}
 	edges := map[string]bool{}
-	for _, f := range functions {
-		for node := range ast.Preorder(f) {
-			if call, ok := node.(*ast.CallExpr); ok {
-				offset := positions.Position(call.Lparen).Line - positions.Position(f.Pos()).Line
-				for _, callee := range symbols[calleeName(call)] {
-					edges[fmt.Sprintf("%s\n%s\n%d 1\n", symbol(importPath, f), callee, offset)] = true
-					delete(hot, calleeName(call))
+	for _, caller := range functions {
+		// A call in an inlined body counts as the caller's, at its distance from the caller's first line.
+		bodies := []*ast.FuncDecl{caller}
+		for i := 0; i < len(bodies); i++ {
+			for node := range ast.Preorder(bodies[i]) {
+				if call, ok := node.(*ast.CallExpr); ok {
+					offset := positions.Position(call.Lparen).Line - positions.Position(caller.Pos()).Line
+					for _, callee := range declared[calleeName(call)] {
+						edges[fmt.Sprintf("%s\n%s\n%d 1\n", symbol(importPath, caller), symbol(importPath, callee), offset)] = true
+						delete(hot, calleeName(call))
+						if !slices.Contains(bodies, callee) {
+							bodies = append(bodies, callee)
+						}
+					}
 				}
 			}
 		}

@@ -10,15 +10,15 @@ import (
 func TestProfileNamesCallsByLineOffset(t *testing.T) {
 	folder := t.TempDir()
 	for name, contents := range map[string]string{
-		"hot.txt": "# cold\nwarm gone\n",
-		"a.go":    "package a\ntype T struct{}\nfunc (t *T) warm() {}\nfunc cold() {}\nfunc f(t *T) {\n\tcold()\n\tt.warm()\n}\n",
+		"hot.txt": "# cold\nwarm inner gone\n",
+		"a.go":    "package a\ntype T struct{}\nfunc (t *T) warm() { inner() }\nfunc cold() {}\nfunc f(t *T) {\n\tcold()\n\tt.warm()\n}\nfunc inner() {}\n",
 	} {
 		if err := os.WriteFile(filepath.Join(folder, name), []byte(contents), 0o600); err != nil {
 			t.Fatal(err)
 		}
 	}
 	text, unused, err := profile(filepath.Join(folder, "hot.txt"), "m/a")
-	if want := "GO PREPROFILE V1\nm/a.f\nm/a.(*T).warm\n2 1\n"; err != nil || text != want || !slices.Equal(unused, []string{"gone"}) {
+	if want := "GO PREPROFILE V1\nm/a.(*T).warm\nm/a.inner\n0 1\nm/a.f\nm/a.(*T).warm\n2 1\nm/a.f\nm/a.inner\n-2 1\n"; err != nil || text != want || !slices.Equal(unused, []string{"gone"}) {
 		t.Fatalf("got %q, %v, %v", text, unused, err)
 	}
 }

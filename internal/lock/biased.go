@@ -93,7 +93,7 @@ func (h *Holder) Init(number uint32) {
 // TryBiased enters the lock if it is biased to h. Otherwise the caller must go on to AcquireSlow.
 func (l *Lock) TryBiased(h *Holder) bool {
 	h.section.Publish(biased)
-	return l.bias.Load() == h.stamp.Load()
+	return l.bias.Peek() == h.stamp.Peek()
 }
 
 // ReleaseBiased leaves a lock that TryBiased entered.
@@ -106,7 +106,7 @@ func (l *Lock) Acquire(h *Holder) {
 }
 
 func (l *Lock) Release(h *Holder) {
-	if h.section.Load() == spinning {
+	if h.section.Peek() == spinning {
 		l.word.Publish(0)
 	}
 	h.section.Publish(outside)

@@ -8,19 +8,32 @@ type Spares[T any] struct {
 
 // Get gives a value with arbitrary contents, or nil.
 func (s *Spares[T]) Get() *T {
-	if s.count == 0 {
-		return New[T]()
+	if s.Holds() {
+		return s.Take()
 	}
-	s.count--
-	return s.kept[s.count&63]
+	return New[T]()
 }
 
 // Put takes a value from New, or from any thread's Get.
 func (s *Spares[T]) Put(p *T) {
-	if s.count == len(s.kept) {
+	if s.HasRoom() {
+		s.Keep(p)
+	} else {
 		Free(p)
-		return
 	}
+}
+
+// Take follows Holds, and Keep follows HasRoom. None of them makes a call.
+
+func (s *Spares[T]) Holds() bool   { return s.count != 0 }
+func (s *Spares[T]) HasRoom() bool { return s.count != len(s.kept) }
+
+func (s *Spares[T]) Take() *T {
+	s.count--
+	return s.kept[s.count&63]
+}
+
+func (s *Spares[T]) Keep(p *T) {
 	s.kept[s.count&63] = p
 	s.count++
 }

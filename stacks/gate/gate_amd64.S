@@ -81,17 +81,9 @@
 	.endr
 .endm
 
-// Resumes context %rax after an op: the caller, or another.
-.macro resume
-	mov CORE_FROM(%rsp), %rcx
-	cmp %rax, %rcx
-	jne 1f
-	.cfi_remember_state
-	lea -40(%rbp), %rsp
-	pop_registers
-	ret
-	.cfi_restore_state
-1:	stmxcsr CONTEXT_FLOAT(%rcx)
+// Goes from context %rcx, which is saved, to context %rax.
+.macro switch
+	stmxcsr CONTEXT_FLOAT(%rcx)
 	fnstcw CONTEXT_FLOAT+4(%rcx)
 	begin_switch
 	mov (%rdi), %r8d; mov %r8d, CONTEXT_ERRNO(%rcx)
@@ -116,6 +108,19 @@
 3:	ldmxcsr CONTEXT_FLOAT(%rax)
 	fldcw CONTEXT_FLOAT+4(%rax)
 	jmp 2b
+.endm
+
+// Resumes context %rax after an op: the caller, or another.
+.macro resume
+	mov CORE_FROM(%rsp), %rcx
+	cmp %rax, %rcx
+	jne 1f
+	.cfi_remember_state
+	lea -40(%rbp), %rsp
+	pop_registers
+	ret
+	.cfi_restore_state
+1:	switch
 .endm
 
 .macro begin name
@@ -151,6 +156,14 @@ begin gate_enter
 	jmp .Lenter
 end gate_enter
 
+.macro to_plain_gate op
+	mov %rdx, %rcx
+	mov %rsi, %rdx
+	mov %rdi, %rsi
+	mov $\op, %edi
+	jmp gate
+.endm
+
 // A copy of the gate for one op of up to three arguments: no veneer, and branches of its own to predict.
 .macro hot_gate name, op, arguments
 begin \name
@@ -167,13 +180,11 @@ begin \name
 	resume
 	.cfi_restore_state
 #endif
-4:	mov %rdx, %rcx
-	mov %rsi, %rdx
-	mov %rdi, %rsi
-	mov $\op, %edi
-	jmp gate
+4:	to_plain_gate \op
 end \name
 .endm
+
+#include "fronts_amd64.inc"
 #include "hot.h"
 
 // Calls the function of context %rax on its empty stack. Nothing of the task is saved afterwards:

@@ -141,6 +141,7 @@ function gate_enter
 	.cfi_endproc
 	.size \name, . - \name
 .endm
+#define front_gate hot_gate
 #include "hot.h"
 
 // Calls the function of context x0 on its empty stack, after begin_switch. Nothing of the task is

@@ -19,28 +19,33 @@
 #define THREAD_FAST 0
 #define THREAD_CARRIER 8
 
-/* The op that ends a task's body, and those in hot.h. */
-#define GATE_OP_EXIT 0
-#define GATE_OP_YIELD 1
-#define GATE_OP_SPAWN 2
-#define GATE_OP_SPAWN_WITH 3
-#define GATE_OP_AWAIT 4
-#define GATE_OP_SEND 5
-#define GATE_OP_RECEIVE 6
-#define GATE_OP_LOCK 7
-#define GATE_OP_UNLOCK 8
-#define GATE_OP_SPAWN_IN_SCOPE 9
-#define GATE_OP_ACQUIRE 10
-#define GATE_OP_RELEASE 11
-#define GATE_OP_PUSH_TIMEOUT 12
-#define GATE_OP_POP_DEADLINE 13
-#define GATE_OP_CHOOSE 14
-#define GATE_OP_SLEEP 15
-#define GATE_OP_REGISTER 16
+/* The ops in hot.h, those with a front first, and the one that ends a task's body. */
+#define GATE_OP_SPAWN 0
+#define GATE_OP_SPAWN_WITH 1
+#define GATE_OP_SPAWN_IN_SCOPE 2
+#define GATE_OP_SEND 3
+#define GATE_OP_RECEIVE 4
+#define GATE_OP_LOCK 5
+#define GATE_OP_UNLOCK 6
+#define GATE_OP_ACQUIRE 7
+#define GATE_OP_RELEASE 8
+#define GATE_OP_POP_DEADLINE 9
+#define GATE_OP_REGISTER 10
+#define GATE_FRONTS 11
+#define GATE_OP_EXIT 11
+#define GATE_OP_YIELD 12
+#define GATE_OP_AWAIT 13
+#define GATE_OP_PUSH_TIMEOUT 14
+#define GATE_OP_CHOOSE 15
+#define GATE_OP_SLEEP 16
 #define GATE_OP_ROUND 17
+#define GATE_OP_SEARCH 18
+
+#define FRONT_LINK_SIZE 16
 
 /* The core's frame on the thread's stack: six words of arguments, then the gate's own. */
 #define CORE_CARRIER 64
 #define CORE_FROM 72
 #define CORE_SP 80
+#define CORE_RETURN 88
 #define CORE_FRAME 96

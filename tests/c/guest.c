@@ -162,6 +162,27 @@ TEST(a_bad_pointer_is_called_that, .carriers = CARRIERS_0, QUIET, .dies = "fern:
   RESULT(fern_spawn(receive_into_page, NULL));
 }
 
+static fern_value send_often_then_from(void *address) {
+  fern_channel channel = fern_channel_new(sizeof(long), 64);
+  for (long i = 0; i < 20; i++) CHECK_OK(fern_channel_send(channel, &i));
+  return fern_channel_send(channel, address);
+}
+
+TEST(a_bad_pointer_on_a_busy_channel_is_called_that, .carriers = CARRIERS_0, QUIET, .dies = "fern: a bad pointer has reached the core") {
+  RESULT(fern_spawn(send_often_then_from, mmap(NULL, sizeof *page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)));
+}
+
+static fern_value recurse_sending(void *channel) {
+  long item = 0;
+  CHECK_OK(fern_channel_send(HANDLE(fern_channel, channel), &item));
+  CHECK_OK(fern_channel_receive(HANDLE(fern_channel, channel), &item));
+  return item ? 0 : recurse_sending(channel) + *(volatile long *)&item;
+}
+
+TEST(an_overflow_inside_a_call_is_named, .dies = "overflowed its 1 MiB stack") {
+  on_the_pool(recurse_sending, ARG(fern_channel_new(sizeof(long), 1).id));
+}
+
 static atomic_long signals_seen;
 static void count_signal(int number) { signals_seen += number == SIGUSR1; }
 

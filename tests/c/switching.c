@@ -12,15 +12,50 @@ static void run_eight(fern_task_fn fn) {
   for (size_t i = 0; i < COUNT(tasks); i++) CHECK_OK(RESULT(tasks[i]));
 }
 
-static void wait_somehow(int round) {
-  if (round % 3 == 0) CHECK_OK(fern_yield());
-  if (round % 3 == 1) CHECK_OK(fern_sleep(20 * FERN_MICROSECOND));
-  if (round % 3 == 2) CHECK_OK(fern_await(fern_spawn(identity, NULL), NULL));
+static fern_value echo(void *channels) {
+  fern_channel *pair = channels;
+  for (long item; fern_channel_receive(pair[0], &item) == FERN_OK;) CHECK_OK(fern_channel_send(pair[1], &item));
+  return 0;
+}
+
+/* A hot call that is used often ends without the gate, or switches without an op. */
+static inline __attribute__((always_inline)) void use_hot_calls(void) {
+  fern_channel pair[] = {fern_channel_new(sizeof(long), 1), fern_channel_new(sizeof(long), 1)};
+  fern_mutex mutex = fern_mutex_new();
+  fern_semaphore semaphore = fern_semaphore_new(1);
+  fern_reactor reactor = fern_reactor_new();
+  fern_future partner = SPAWN(echo, pair, .flags = FERN_STAY);
+  fern_scope scope = fern_scope_open(0);
+  for (long i = 0, item; i < 40; i++) {
+    for (int n = 0; n <= i % 3; n++) CHECK_OK(fern_channel_send(pair[0], &i));
+    for (int n = 0; n <= i % 3; n++) CHECK(fern_channel_receive(pair[1], &item) == FERN_OK && item == i);
+    CHECK_OK(fern_mutex_lock(mutex));
+    CHECK_OK(fern_mutex_unlock(mutex));
+    CHECK_EQ(fern_mutex_unlock(mutex), -EPERM);
+    CHECK_OK(fern_semaphore_acquire(semaphore));
+    CHECK_OK(fern_semaphore_release(semaphore));
+    CHECK_OK(fern_timeout_push(AN_HOUR));
+    CHECK_OK(fern_deadline_pop());
+    CHECK_OK(fern_scope_spawn(scope, identity, NULL));
+    CHECK_OK(fern_await(SPAWN(identity, &i, .arg_size = sizeof i), NULL));
+    CHECK(fern_reactor_register(reactor, i) != 0);
+  }
+  CHECK_OK(fern_scope_close(scope, NULL));
+  CHECK_OK(fern_channel_free(pair[0]));
+  CHECK_OK(RESULT(partner));
+  CHECK_OK(fern_channel_free(pair[1]) | fern_mutex_free(mutex) | fern_semaphore_free(semaphore) | fern_reactor_free(reactor));
+}
+
+static inline __attribute__((always_inline)) void wait_somehow(int round) {
+  if (round % 4 == 0) CHECK_OK(fern_yield());
+  if (round % 4 == 1) CHECK_OK(fern_sleep(20 * FERN_MICROSECOND));
+  if (round % 4 == 2) CHECK_OK(fern_await(fern_spawn(identity, NULL), NULL));
+  if (round % 4 == 3) use_hot_calls();
 }
 
 static fern_value keep_errno(void *index) {
   pid_t thread = gettid();
-  for (int round = 0; round < 30; round++) {
+  for (int round = 0; round < 12; round++) {
     bool odd = (NUMBER(index) + round) % 2;
     CHECK_EQ(odd ? close(-1) : open("", O_RDONLY), -1);
     wait_somehow(round);

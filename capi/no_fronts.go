@@ -1,0 +1,5 @@
+//go:build !(direct && amd64)
+
+package main
+
+func linkFronts() {}

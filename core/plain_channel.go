@@ -1,0 +1,39 @@
+package core
+
+// The commonest cases of put and take: one small item, and a channel that is biased to this thread.
+
+import (
+	"ferntask/internal/handle"
+	"ferntask/internal/mem"
+)
+
+func (c *Carrier) entersPlain(ch *channel, id handle.ID, item *byte) bool {
+	return ch.lock.TryBiased(&c.holder) && ch.plainID == id && item != nil
+}
+
+func (ch *channel) buffersAtOnce() bool { return ch.receivers.empty() && ch.length < ch.slots }
+
+func (c *Carrier) pushAtOnce(ch *channel, item *byte) {
+	mem.CopySmall(ch.advanceTail(), item, ch.itemSize)
+	c.holder.ReleaseBiased()
+}
+
+func (c *Carrier) popAtOnce(ch *channel, item *byte) {
+	mem.CopySmall(item, ch.advanceHead(), ch.itemSize)
+	c.holder.ReleaseBiased()
+}
+
+func (c *Carrier) handOverAtOnce(ch *channel, item *byte) {
+	w := ch.receivers.head
+	w.count = 1
+	c.completeNeighbour(&ch.receivers, w)
+	mem.CopySmall(w.data, item, ch.itemSize)
+	c.holder.ReleaseBiased()
+}
+
+func (c *Carrier) addReceiverAtOnce(ch *channel, item *byte) {
+	w := c.Current.ownWaiter()
+	w.data, w.count = item, 1
+	ch.receivers.add(w, &ch.lock)
+	c.holder.ReleaseBiased()
+}
