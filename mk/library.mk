@@ -21,7 +21,8 @@ ifeq ($(ARCH),amd64)
 # A front that this toolchain has compiled unsuitably is left out, which only test-checker refuses.
 check = $(CHECKER) -fronts $(1).fronts $(1) && $(OBJCOPY) --update-section fern_fronts=$(1).fronts $(2)
 PROFILE = $(OUT)/obj/hot.$(call checksum,cat core/hot.txt).profile
-CORE_GCFLAGS = -gcflags='ferntask/core=$(GO_GCFLAGS) "-pgoprofile=$(abspath $(PROFILE))" -d=pgoinlinecdfthreshold=100'
+PROFILED := core core/steps reactor
+CORE_GCFLAGS = $(foreach package,$(PROFILED),-gcflags='ferntask/$(package)=$(GO_GCFLAGS) "-pgoprofile=$(abspath $(PROFILE))" -d=pgoinlinecdfthreshold=100')
 endif
 OR_ADVISE = || { echo 'If $(GO_VERSION) cannot build the direct gate, use make GATE=cgo.' >&2; exit 1; }
 endif
@@ -59,8 +60,8 @@ $(OUT)/obj/checker: $(CHECKER_SOURCES) | $(SETTINGS)
 	$(GO_NATIVE) build -trimpath -buildvcs=false -o $@ ./internal/checker
 	@touch $@
 
-$(OUT)/obj/hot.%.profile: $(filter core/% internal/hotcalls/%,$(LIBRARY_SOURCES)) | $(SETTINGS)
-	$(GO_NATIVE) run -trimpath -buildvcs=false ./internal/hotcalls core/hot.txt >$@
+$(OUT)/obj/hot.%.profile: $(filter core/% reactor/% internal/hotcalls/%,$(LIBRARY_SOURCES)) | $(SETTINGS)
+	$(GO_NATIVE) run -trimpath -buildvcs=false ./internal/hotcalls core/hot.txt $(PROFILED) >$@
 
 $(LIB): $(LIBRARY_SOURCES) $(SETTINGS) $(CHECKER) $(PROFILE) mk/library.mk
 	@rm -f $@ $(OUT)/$(SONAME)

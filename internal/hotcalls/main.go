@@ -2,7 +2,7 @@
 // compiler inlines them past its usual budget. A recorded profile names calls by line, and so goes
 // stale with each edit; this one is made from the source at each build.
 //
-//	hotcalls core/hot.txt
+//	hotcalls core/hot.txt core reactor
 package main
 
 import (
@@ -19,36 +19,42 @@ import (
 )
 
 func main() {
-	if len(os.Args) != 2 {
-		log.Fatal("usage: hotcalls package/list.txt")
+	if len(os.Args) < 3 {
+		log.Fatal("usage: hotcalls list.txt package...")
 	}
-	text, _, err := profile(os.Args[1], "ferntask/"+filepath.Dir(os.Args[1]))
+	text, _, err := profile(os.Args[1], ".", os.Args[2:])
 	if err != nil {
 		log.Fatal(err)
 	}
 	fmt.Print(text)
 }
 
-// profile covers the package in the list's folder. It also gives the listed names that nothing calls.
-func profile(list, importPath string) (text string, unused []string, err error) {
+// profile covers some packages of the module at root. It also gives the listed names that nothing calls.
+func profile(list, root string, packages []string) (text string, unused []string, err error) {
 	hot, err := readList(list)
 	if err != nil {
 		return "", nil, err
 	}
 	positions := token.NewFileSet()
-	functions, err := parseFunctions(positions, filepath.Dir(list))
-	if err != nil {
-		return "", nil, err
+	symbols := map[*ast.FuncDecl]string{}
+	for _, folder := range packages {
+		functions, err := parseFunctions(positions, filepath.Join(root, folder))
+		if err != nil {
+			return "", nil, err
+		}
+		for _, f := range functions {
+			symbols[f] = symbol("ferntask/"+folder, f)
+		}
 	}
 	// Calls are matched by name alone. The compiler ignores an edge that is not in the code.
 	declared := map[string][]*ast.FuncDecl{}
-	for _, f := range functions {
+	for f := range symbols {
 		if hot[f.Name.Name] {
 			declared[f.Name.Name] = append(declared[f.Name.Name], f)
 		}
 	}
 	edges := map[string]bool{}
-	for _, caller := range functions {
+	for caller := range symbols {
 		// A call in an inlined body counts as the caller's, at its distance from the caller's first line.
 		bodies := []*ast.FuncDecl{caller}
 		for i := 0; i < len(bodies); i++ {
@@ -56,7 +62,7 @@ func profile(list, importPath string) (text string, unused []string, err error) 
 				if call, ok := node.(*ast.CallExpr); ok {
 					offset := positions.Position(call.Lparen).Line - positions.Position(caller.Pos()).Line
 					for _, callee := range declared[calleeName(call)] {
-						edges[fmt.Sprintf("%s\n%s\n%d 1\n", symbol(importPath, caller), symbol(importPath, callee), offset)] = true
+						edges[fmt.Sprintf("%s\n%s\n%d 1\n", symbols[caller], symbols[callee], offset)] = true
 						delete(hot, calleeName(call))
 						if !slices.Contains(bodies, callee) {
 							bodies = append(bodies, callee)

@@ -8,7 +8,10 @@ import (
 )
 
 func TestProfileNamesCallsByLineOffset(t *testing.T) {
-	folder := t.TempDir()
+	folder := filepath.Join(t.TempDir(), "a")
+	if err := os.Mkdir(folder, 0o700); err != nil {
+		t.Fatal(err)
+	}
 	for name, contents := range map[string]string{
 		"hot.txt": "# cold\nwarm inner gone\n",
 		"a.go":    "package a\ntype T struct{}\nfunc (t *T) warm() { inner() }\nfunc cold() {}\nfunc f(t *T) {\n\tcold()\n\tt.warm()\n}\nfunc inner() {}\n",
@@ -17,14 +20,14 @@ func TestProfileNamesCallsByLineOffset(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	text, unused, err := profile(filepath.Join(folder, "hot.txt"), "m/a")
-	if want := "GO PREPROFILE V1\nm/a.(*T).warm\nm/a.inner\n0 1\nm/a.f\nm/a.(*T).warm\n2 1\nm/a.f\nm/a.inner\n-2 1\n"; err != nil || text != want || !slices.Equal(unused, []string{"gone"}) {
+	text, unused, err := profile(filepath.Join(folder, "hot.txt"), filepath.Dir(folder), []string{"a"})
+	if want := "GO PREPROFILE V1\nferntask/a.(*T).warm\nferntask/a.inner\n0 1\nferntask/a.f\nferntask/a.(*T).warm\n2 1\nferntask/a.f\nferntask/a.inner\n-2 1\n"; err != nil || text != want || !slices.Equal(unused, []string{"gone"}) {
 		t.Fatalf("got %q, %v, %v", text, unused, err)
 	}
 }
 
 func TestCoreCallsEverythingOnItsList(t *testing.T) {
-	if _, unused, err := profile("../../core/hot.txt", "ferntask/core"); err != nil || len(unused) > 0 {
+	if _, unused, err := profile("../../core/hot.txt", "../..", []string{"core", "core/steps", "reactor"}); err != nil || len(unused) > 0 {
 		t.Fatalf("not called: %v; error: %v", unused, err)
 	}
 }
