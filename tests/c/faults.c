@@ -8,6 +8,7 @@
 
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <netdb.h>
 #include <semaphore.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -241,6 +242,8 @@ static bool under_limit(int resource, rlim_t value) {
 }
 
 TEST(little_address_space, SWEEP) {
+  /* glibc 2.36 dereferences NULL if it cannot allocate during the first look-up of a process. */
+  CHECK(!getservbyname("no-such-service", "tcp"));
   CHECK(under_limit(RLIMIT_AS, 0));
   for (rlim_t spare = 64 << 10; spare < 1 << 30; spare += spare / 2) under_limit(RLIMIT_AS, spare);
 }
