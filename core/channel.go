@@ -107,7 +107,7 @@ func (c *Carrier) put(ch *channel, items *byte, count int) (moved int, code stat
 
 func (ch *channel) enlarge(needed int) bool {
 	grown := ch.grow(needed, ch.capacity)
-	ch.oversized = ch.size > keptBoundedBuffer || ch.size > keptUnboundedBuffer && ch.capacity == math.MaxInt
+	ch.oversized = ch.size() > keptBoundedBuffer || ch.size() > keptUnboundedBuffer && ch.capacity == math.MaxInt
 	ch.review()
 	return grown
 }

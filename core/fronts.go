@@ -63,7 +63,7 @@ func (c *Carrier) SpawnInScopeFront(k Kept, arg uintptr, id handle.ID, fn uintpt
 
 //go:nosplit
 func (c *Carrier) SendFront(k Kept, _ uintptr, id handle.ID, item *byte) (int64, Kept) {
-	if ch := channels.At(id); c.mayProceed() && c.entersPlain(ch, id, item) {
+	if ch := channels.At(id); c.entersPlain(ch, id, item) && c.mayProceed() {
 		if ch.buffersAtOnce() {
 			c.budget--
 			c.pushAtOnce(ch, item)
@@ -81,7 +81,7 @@ func (c *Carrier) SendFront(k Kept, _ uintptr, id handle.ID, item *byte) (int64,
 
 //go:nosplit
 func (c *Carrier) ReceiveFront(k Kept, _ uintptr, id handle.ID, item *byte) (int64, Kept) {
-	if ch := channels.At(id); c.mayProceed() && c.entersPlain(ch, id, item) && ch.senders.empty() {
+	if ch := channels.At(id); c.entersPlain(ch, id, item) && c.mayProceed() && ch.senders.empty() {
 		if ch.length > 0 {
 			c.budget--
 			c.popAtOnce(ch, item)
@@ -97,7 +97,7 @@ func (c *Carrier) ReceiveFront(k Kept, _ uintptr, id handle.ID, item *byte) (int
 
 //go:nosplit
 func (c *Carrier) LockFront(k Kept, _ uintptr, id handle.ID) (int64, Kept) {
-	if m := mutexes.At(id); c.mayProceed() && c.entersFreeMutex(m, id) {
+	if m := mutexes.At(id); c.entersFreeMutex(m, id) && c.mayProceed() {
 		c.budget--
 		c.lockAtOnce(m)
 		return succeeded, k
@@ -118,7 +118,7 @@ func (c *Carrier) UnlockFront(k Kept, _ uintptr, id handle.ID) (int64, Kept) {
 
 //go:nosplit
 func (c *Carrier) AcquireFront(k Kept, _ uintptr, id handle.ID) (int64, Kept) {
-	if s := semaphores.At(id); c.mayProceed() && c.entersToAcquire(s, id) {
+	if s := semaphores.At(id); c.entersToAcquire(s, id) && c.mayProceed() {
 		c.budget--
 		c.addPermitsAtOnce(s, -1)
 		return succeeded, k

@@ -14,12 +14,14 @@ func (c *Carrier) entersPlain(ch *channel, id handle.ID, item *byte) bool {
 func (ch *channel) buffersAtOnce() bool { return ch.receivers.empty() && ch.length < ch.slots }
 
 func (c *Carrier) pushAtOnce(ch *channel, item *byte) {
-	mem.CopySmall(ch.advanceTail(), item, ch.itemSize)
+	size := ch.itemSize
+	mem.CopySmall(ch.advanceTail(), item, size)
 	c.holder.ReleaseBiased()
 }
 
 func (c *Carrier) popAtOnce(ch *channel, item *byte) {
-	mem.CopySmall(item, ch.advanceHead(), ch.itemSize)
+	size := ch.itemSize
+	mem.CopySmall(item, ch.advanceHead(), size)
 	c.holder.ReleaseBiased()
 }
 

@@ -6,19 +6,20 @@ import "ferntask/internal/mem"
 type ring struct {
 	length, slots int // in items
 	itemSize      int
-	head, tail    int // in bytes
-	size          int
-	buffer        *byte
+	head, tail    uintptr // addresses, like start and end
+	start, end    uintptr
 }
 
 const firstRingSize = 256
+
+func (r *ring) size() int { return int(r.end - r.start) }
 
 // advanceTail adds one item, and gives its place.
 func (r *ring) advanceTail() *byte {
 	at := r.tail
 	r.tail = r.after(at)
 	r.length++
-	return mem.Offset(r.buffer, at)
+	return mem.At[byte](at)
 }
 
 // advanceHead removes one item, and gives its place.
@@ -26,15 +27,19 @@ func (r *ring) advanceHead() *byte {
 	at := r.head
 	r.head = r.after(at)
 	r.length--
-	return mem.Offset(r.buffer, at)
+	return mem.At[byte](at)
 }
 
-func (r *ring) after(at int) int {
-	if at += r.itemSize; at == r.size {
-		return 0
+func (r *ring) after(at uintptr) uintptr {
+	start := r.start
+	if at += uintptr(r.itemSize); at == r.end {
+		return start
 	}
 	return at
 }
+
+// from gives the buffer's bytes from an address on.
+func (r *ring) from(at uintptr) []byte { return mem.Slice(mem.At[byte](at), int(r.end-at)) }
 
 // push needs room for all count.
 func (r *ring) push(items *byte, count int) {
@@ -42,10 +47,10 @@ func (r *ring) push(items *byte, count int) {
 		mem.Copy(r.advanceTail(), items, r.itemSize)
 		return
 	}
-	from, buffer := mem.Slice(items, count*r.itemSize), mem.Slice(r.buffer, r.size)
-	n := copy(buffer[r.tail:], from)
-	if r.tail += n; r.tail == r.size {
-		r.tail = copy(buffer, from[n:])
+	from := mem.Slice(items, count*r.itemSize)
+	n := copy(r.from(r.tail), from)
+	if r.tail += uintptr(n); r.tail == r.end {
+		r.tail = r.start + uintptr(copy(r.from(r.start), from[n:]))
 	}
 	r.length += count
 }
@@ -55,10 +60,10 @@ func (r *ring) pop(items *byte, count int) {
 		mem.Copy(items, r.advanceHead(), r.itemSize)
 		return
 	}
-	to, buffer := mem.Slice(items, count*r.itemSize), mem.Slice(r.buffer, r.size)
-	n := copy(to, buffer[r.head:])
-	if r.head += n; r.head == r.size {
-		r.head = copy(to[n:], buffer)
+	to := mem.Slice(items, count*r.itemSize)
+	n := copy(to, r.from(r.head))
+	if r.head += uintptr(n); r.head == r.end {
+		r.head = r.start + uintptr(copy(to[n:], r.from(r.start)))
 	}
 	r.length -= count
 }
@@ -77,15 +82,16 @@ func (r *ring) grow(needed, limit int) bool {
 	if buffer == nil {
 		return false
 	}
-	length := r.length
+	length, start := r.length, mem.Address(&buffer[0])
 	r.pop(&buffer[0], length)
-	mem.Free(r.buffer)
-	*r = ring{length: length, slots: slots, itemSize: r.itemSize, tail: length * r.itemSize, size: len(buffer), buffer: &buffer[0]}
+	r.free()
+	r.length, r.slots = length, slots
+	r.head, r.tail, r.start, r.end = start, start+uintptr(length*r.itemSize), start, start+uintptr(len(buffer))
 	return true
 }
 
 // free discards the items too.
 func (r *ring) free() {
-	mem.Free(r.buffer)
+	mem.Free(mem.At[byte](r.start))
 	*r = ring{itemSize: r.itemSize}
 }

@@ -12,7 +12,6 @@ package core
 import (
 	"ferntask/internal/handle"
 	"ferntask/internal/lock"
-	"ferntask/internal/mem"
 	"ferntask/internal/sanitizer"
 )
 
@@ -113,8 +112,8 @@ func (ch *channel) showReceive(popped int) {
 
 // wipe zeroes the items that have just been popped, so that their pointers hide no leak.
 func (r *ring) wipe(count int) {
-	buffer, size := mem.Slice(r.buffer, r.size), count*r.itemSize
-	n := min(size, r.head)
-	clear(buffer[r.head-n : r.head])
-	clear(buffer[r.size-(size-n):])
+	buffer, size, head := r.from(r.start), count*r.itemSize, int(r.head-r.start)
+	n := min(size, head)
+	clear(buffer[head-n : head])
+	clear(buffer[len(buffer)-(size-n):])
 }
