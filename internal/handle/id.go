@@ -3,7 +3,8 @@ package handle
 
 import "ferntask/internal/status"
 
-// An ID is 0, a kind, a generation and an index, from the top bit down. A failed one is its status.
+// An ID is 0, a kind, a generation, a place in a chunk and the number of that chunk, from the top bit down.
+// A failed one is its status.
 type ID uint64
 
 // A Kind keeps one table's ids from meaning anything in another.
@@ -23,11 +24,13 @@ const (
 )
 
 const (
-	indexBits      = 26
+	chunkBits      = 16
+	placeBits      = 10
+	indexBits      = placeBits + chunkBits
 	generationBits = 33
 	kindShift      = indexBits + generationBits
 
-	indexMask      = 1<<indexBits - 1
+	placeStep      = 1 << chunkBits
 	generationStep = 1 << indexBits
 	generationMask = (1<<generationBits - 1) << indexBits
 )
@@ -43,5 +46,5 @@ func (id ID) Failure() status.Code {
 	return status.BadHandle
 }
 
-// Index is small and dense among the live ids of one kind.
-func (id ID) Index() int { return int(id&indexMask) - chunkSize }
+func (id ID) chunk() uint16 { return uint16(id) }
+func (id ID) place() uint   { return uint(id >> chunkBits % chunkSize) }

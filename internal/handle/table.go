@@ -16,7 +16,7 @@ import (
 // Invariants:
 //   - A record's memory is never unmapped and never holds another type, so a thread that races with
 //     a free can still lock the record, and then sees that its id has gone.
-//   - A free slot holds its next id with the low bit flipped, which is an id of another slot.
+//   - A free slot holds its next id with the low bit of its place flipped, which is an id of another slot.
 //     A slot that was never used, or was trimmed, holds 0, which is an id of chunk 0: never mapped.
 //   - A slot whose generation is used up is never used again.
 //   - Records are not cleared between uses.
@@ -36,8 +36,8 @@ type Table[T any] struct {
 }
 
 const (
-	chunkSize  = 1024
-	chunkCount = 1 << indexBits / chunkSize
+	chunkSize  = 1 << placeBits
+	chunkCount = 1 << chunkBits
 	cacheSize  = 256
 	shelfSize  = 256
 )
@@ -61,13 +61,13 @@ func (s *Slot) Is(id ID) bool { return ID(s.id.Peek()) == id }
 
 // Open gives a fresh record its name. Lookups find it from here on, so fill it in first.
 func (s *Slot) Open() ID {
-	id := s.id.Peek() ^ 1
+	id := s.id.Peek() ^ placeStep
 	s.id.Publish(id)
 	return ID(id)
 }
 
 // Close makes the record's id stale. Call it under the lock that guards the record, then Put it.
-func (s *Slot) Close() { s.id.Publish((s.id.Peek() + generationStep) ^ 1) }
+func (s *Slot) Close() { s.id.Publish((s.id.Peek() + generationStep) ^ placeStep) }
 
 func slotOf[T any](record *T) *Slot { return (*Slot)(unsafe.Pointer(record)) }
 
@@ -81,7 +81,7 @@ func (t *Table[T]) Find(id ID) *T {
 
 // At gives the record that an id would name, or a blank one, for a caller that checks it.
 func (t *Table[T]) At(id ID) *T {
-	return mem.At[T](mem.Address(&t.blank[id%chunkSize]) - uintptr(t.distances[uint16(id/chunkSize)].Peek()))
+	return mem.At[T](mem.Address(&t.blank[id.place()]) - uintptr(t.distances[id.chunk()].Peek()))
 }
 
 type chunk[T any] [chunkSize]T
@@ -176,7 +176,8 @@ func (t *Table[T]) file(records []*T) {
 	// Neighbours in a cache are most often neighbours in the table.
 	word, mask := uint64(0), uint64(0)
 	for _, record := range records {
-		index := (slotOf(record).id.Load() ^ 1) & indexMask
+		id := slotOf(record).ID() ^ placeStep
+		index := uint64(id.chunk())*chunkSize + uint64(id.place())
 		if index/64 != word {
 			t.markFree(word, mask)
 			word, mask = index/64, 0
@@ -227,7 +228,7 @@ func (t *Table[T]) refill(c *Cache[T], kind Kind) status.Code {
 	untouched := d.trimmed
 	d.count, d.trimmed = d.count-n, false
 	t.lent += n
-	first := uint64(kind)<<kindShift | d.floor | uint64(number*chunkSize)
+	first := uint64(kind)<<kindShift | d.floor | uint64(number)
 	lock.Depots.Release()
 
 	chunk, place := t.chunk(number), n
@@ -238,7 +239,7 @@ func (t *Table[T]) refill(c *Cache[T], kind Kind) status.Code {
 		for set := taken[word]; set != 0; set &= set - 1 {
 			i := (word*64 + bits.TrailingZeros64(set)) % chunkSize
 			if slot := slotOf(&chunk[i]); slot.id.Load() == 0 {
-				slot.id.Publish((first | uint64(i)) ^ 1)
+				slot.id.Publish(first | uint64(i^1)*placeStep)
 			}
 			place--
 			c.records[uint8(place)] = &chunk[i]
@@ -314,7 +315,7 @@ func (t *Table[T]) Each(yield func(ID, *T) bool) {
 		}
 		for i := range chunk {
 			id := slotOf(&chunk[i]).ID()
-			if int(id&indexMask) == number*chunkSize+i && !yield(id, &chunk[i]) {
+			if int(id.chunk()) == number && int(id.place()) == i && !yield(id, &chunk[i]) {
 				return
 			}
 		}

@@ -55,7 +55,7 @@ func TestTableFollowsAMap(t *testing.T) {
 		for len(ids) != target {
 			if u := users[random.IntN(2)]; len(ids) == 0 || len(ids) < target == (random.IntN(5) > 0) {
 				r, id := u.open()
-				if seen[id] || int64(id) <= 0 || id.Index() >= 4*chunkSize {
+				if seen[id] || int64(id) <= 0 || id.chunk() > 4 {
 					t.Fatalf("id %#x is a repeat, or not positive, or not dense", id)
 				}
 				live[id], seen[id], ids = r, true, append(ids, id)
@@ -85,7 +85,7 @@ func TestMadeUpIDsFindNothing(t *testing.T) {
 	_, id := u.open()
 	closed, _ := u.open()
 	u.close(closed)
-	madeUp := []ID{0, 1, chunkSize, ^ID(0), Failed(status.NoMemory), closed.ID(), closed.ID() ^ 1}
+	madeUp := []ID{0, 1, placeStep, ^ID(0), Failed(status.NoMemory), closed.ID(), closed.ID() ^ placeStep}
 	for bit := range 64 {
 		madeUp = append(madeUp, id^1<<bit)
 	}
@@ -134,7 +134,7 @@ func TestASlotRetiresWithItsLastGeneration(t *testing.T) {
 		if uses != 3 || u.Lent() != chunkSize+u.cache.Count() {
 			t.Errorf("the last 3 generations gave %d uses, and %d records are lent", uses, u.Lent())
 		}
-		for _, id := range append(stale, worn.ID(), worn.ID()^1) {
+		for _, id := range append(stale, worn.ID(), worn.ID()^placeStep) {
 			if u.Find(id) != nil {
 				t.Errorf("stale id %#x finds a record", id)
 			}

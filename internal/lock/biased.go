@@ -92,8 +92,9 @@ func (h *Holder) Init(number uint32) {
 
 // TryBiased enters the lock if it is biased to h. Otherwise the caller must go on to AcquireSlow.
 func (l *Lock) TryBiased(h *Holder) bool {
+	bias := l.bias.Peek() // may be stale: nobody takes a bias away without ending its stamp
 	h.section.Publish(biased)
-	return l.bias.Peek() == h.stamp.Peek()
+	return bias == h.stamp.Peek()
 }
 
 // ReleaseBiased leaves a lock that TryBiased entered.
