@@ -18,8 +18,10 @@ HIDDEN uint64_t gate_least_counter_hz(void);
 /* Only glibc has it, or needs it. */
 extern int malloc_trim(size_t) __attribute__((weak));
 
-static void prefetch(const char *address, size_t lines) {
-  while (lines--) __builtin_prefetch(address + 64 * lines, 1);
+/* Across the pages first, so that their table walks overlap. */
+static void prefetch(const char *const *addresses, size_t count, ptrdiff_t from, ptrdiff_t to) {
+  for (; from < to; from += 64)
+    for (size_t i = 0; i < count; i++) __builtin_prefetch(addresses[i] + from, 1);
 }
 
 static void trim_heap(void) {

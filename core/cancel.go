@@ -51,14 +51,14 @@ func (c *Carrier) markTask(t *Task, work *cascade) {
 		if s := f.outermost; s != nil && !s.shielded {
 			c.markScope(s, work)
 		}
-		c.poke(f)
+		c.poke(f, t.home.Load())
 	}
 }
 
 // markScope marks a scope, and those inside it up to a shield. It is called with the scope's lock.
 func (c *Carrier) markScope(s *scope, work *cascade) {
 	sanitizer.Release(&cancellations)
-	c.poke(s.opener)
+	c.poke(s.opener, s.home.Load())
 	for s.cancelled.Load() == 0 {
 		s.cancelled.Publish(1)
 		if s.members != nil {
@@ -76,7 +76,7 @@ func (c *Carrier) cancelMembers(work *cascade) {
 	for work.head != nil {
 		s := work.head
 		work.head = s.nextInCascade
-		for guard := &s.home.Load().lock; ; {
+		for guard, n := &s.home.Load().lock, 0; ; n++ {
 			c.acquire(guard)
 			m := s.uncancelled
 			if m == nil {
@@ -84,6 +84,9 @@ func (c *Carrier) cancelMembers(work *cascade) {
 				c.wakeCloserIfEmpty(s)
 				c.release(guard)
 				break
+			}
+			if n%flockSize == 0 && s.running >= uintptr(crowd) {
+				c.prefetchMembers(m)
 			}
 			id := m.task
 			s.uncancelled = m.next
@@ -93,18 +96,49 @@ func (c *Carrier) cancelMembers(work *cascade) {
 	}
 }
 
+// A pokeQueue is oldest first. It deals its fibers over several lists in turn, so that the next flock
+// is known without a visit to any of them.
+type pokeQueue struct {
+	added, served uint32
+	lanes         [flockSize]fiberList
+}
+
+type fiberList struct{ head, tail *Fiber }
+
+func (q *pokeQueue) lane(place uint32) *fiberList { return &q.lanes[place%flockSize] }
+
+func (q *pokeQueue) length() uint32 { return q.added - q.served }
+
+func (q *pokeQueue) add(f *Fiber) {
+	lane := q.lane(q.added)
+	q.added++
+	f.isPoked, f.nextPoked = true, nil
+	if lane.head == nil {
+		lane.head = f
+	} else {
+		lane.tail.nextPoked = f
+	}
+	lane.tail = f
+}
+
+func (q *pokeQueue) take() *Fiber {
+	lane := q.lane(q.served)
+	f := lane.head
+	if f != nil {
+		q.served++
+		lane.head, f.isPoked = f.nextPoked, false
+	}
+	return f
+}
+
 // poke asks a fiber's thread to look at its cancellation. It is called with that carrier's lock.
-func (c *Carrier) poke(f *Fiber) {
+func (c *Carrier) poke(f *Fiber, home *Carrier) {
 	if f.isPoked {
 		return
 	}
-	home := f.home()
-	f.isPoked, f.nextPoked = true, nil
-	if home.poked.head != nil {
-		home.poked.tail.nextPoked, home.poked.tail = f, f
+	if home.poked.add(f); home.poked.length() > 1 {
 		return
 	}
-	home.poked = fiberList{f, f}
 	if home == c {
 		c.mail.Publish(1)
 		return
@@ -113,20 +147,29 @@ func (c *Carrier) poke(f *Fiber) {
 	c.kickLater(home)
 }
 
-// servePokes interrupts the parked fibers that are cancelled. A poke may have outlived its task.
-func (c *Carrier) servePokes() {
-	for {
-		c.acquire(&c.lock)
-		f := c.poked.head
-		if f != nil {
-			c.poked.head, f.isPoked = f.nextPoked, false
+// servePokes interrupts the parked fibers that are cancelled. If it stops at the limit, it leaves the carrier mail.
+func (c *Carrier) servePokes(limit int) {
+	for ; limit > 0; limit -= flockSize {
+		c.flock.Finish()
+		woken := c.ready.end()
+		for range flockSize {
+			if !c.servePoke() {
+				return
+			}
 		}
-		c.release(&c.lock)
-		if f == nil {
-			return
-		}
-		if f.reason != running && f.onInterrupt != nil && f.cancelled.Load() != 0 {
-			f.onInterrupt(c, f, status.Cancelled)
-		}
+		c.prefetchTasks(*woken)
+		c.prefetchPoked()
 	}
+	c.mail.Publish(1)
+}
+
+// servePoke gives false if there is none. A poke may have outlived its task.
+func (c *Carrier) servePoke() bool {
+	c.acquire(&c.lock)
+	f := c.poked.take()
+	c.release(&c.lock)
+	if f != nil && f.reason != running && f.onInterrupt != nil && f.cancelled.Load() != 0 {
+		f.onInterrupt(c, f, status.Cancelled)
+	}
+	return f != nil
 }

@@ -54,7 +54,7 @@ type Carrier struct {
 	offered   atomics.Uint32 // the pool knows to look at fresh
 	live      atomics.Uint32 // started tasks; written by its thread alone
 	bound     taskQueue      // unstarted tasks that must start here
-	poked     fiberList      // fibers whose cancellation has changed
+	poked     pokeQueue      // fibers whose cancellation has changed
 	accepting bool           // it is in the pool, and takes tasks from others
 	_         cacheLine
 
@@ -80,7 +80,9 @@ type Carrier struct {
 	pace                pace
 	tidying             tidying
 	dice                reactor.Dice
-	order               []uint32 // scratch for a choice
+	order               []uint32     // scratch for a choice
+	flock               stacks.Flock // the fibers that are to be woken next
+	gathered            gathering
 	stacks              stacks.Pool[Fiber]
 	spares              spares
 	caches              caches

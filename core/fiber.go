@@ -21,9 +21,8 @@ type Fiber struct {
 
 	// then finishes a wait, inside the core, just before the fiber would resume.
 	then continuation
-	// The limits in force. Scopes, deadlines and shields change them, and frames remembers how.
+	// These and deadline are the limits in force. Scopes, deadlines and shields change them, and frames remembers how.
 	cancelled *atomics.Uint32
-	deadline  int64
 	hindered  *atomics.Uint32 // cancelled, or under a deadline a flag that is always set
 
 	reason  reason // why it is parked; running if it is not
@@ -37,11 +36,11 @@ type Fiber struct {
 	nextPoked     *Fiber
 	outermost     *scope
 
+	deadline    int64
 	onInterrupt interruptHandler
-	task        *Task  // nil for a host
-	starter     *Fiber // the awaiter that started the task, parked until it ends
-	closer      *Fiber // the same, if its scope's close started it
-	stack       *stacks.Stack[Fiber]
+	task        *Task          // nil for a host
+	starter     *Fiber         // the awaiter that started the task, parked until it ends
+	closer      *Fiber         // the same, if its scope's close started it
 	timer       *reactor.Timer // ownTimer, but see crowd.go
 	saved       [2]int64       // for the op in progress, across its wait
 
@@ -103,6 +102,9 @@ func (f *Fiber) identity() uint64 {
 
 func (f *Fiber) home() *Carrier { return f.waiter.home }
 
+// stack is not for a host.
+func (f *Fiber) stack() *stacks.Stack[Fiber] { return stacks.Of(f) }
+
 // releaseMemory frees what a fiber keeps between uses.
 func (f *Fiber) releaseMemory() {
 	f.forgetCaught()
@@ -117,7 +119,7 @@ func (f *Fiber) destroy() {
 	if f.sanitized != nil {
 		f.sanitized.Free()
 	}
-	f.stack.Destroy()
+	f.stack().Destroy()
 }
 
 type fiberQueue struct{ head, tail *Fiber }
@@ -131,5 +133,3 @@ func (q *fiberQueue) push(f *Fiber) {
 	}
 	q.tail = f
 }
-
-type fiberList struct{ head, tail *Fiber }

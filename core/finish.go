@@ -13,7 +13,7 @@ import (
 //go:nosplit
 func (c *Carrier) Exit(value int64) *Fiber {
 	f := c.Current
-	switch t, starter, s := f.task, f.starter, f.stack; {
+	switch t, starter, s := f.task, f.starter, f.stack(); {
 	case starter == nil || f.special || c.budget <= 0:
 	case !c.lock.TryBiased(&c.holder):
 	case t.state != joined:
@@ -39,9 +39,7 @@ func (c *Carrier) Exit(value int64) *Fiber {
 func (c *Carrier) exit(value int64) *Fiber {
 	c.holder.ReleaseBiased()
 	f := c.Current
-	if c.crowded() {
-		c.prefetchReady()
-	}
+	c.flock.Step()
 	f.SP = 0 // so that no dump unwinds what the function has left
 	if tracing {
 		c.traceExit(f)
@@ -71,7 +69,7 @@ func (c *Carrier) finish(f *Fiber) *Fiber {
 	f.taskCancelled.Publish(0)
 	c.live.Publish(c.live.Peek() - 1)
 	c.markDone(t, starter != nil)
-	c.stacks.Put(f.stack)
+	c.stacks.Put(f.stack())
 	if closer != nil {
 		return c.returnToCloser(closer)
 	}

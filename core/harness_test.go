@@ -164,6 +164,7 @@ func init() {
 
 // play runs main as a program's first thread, then shuts the pool down and looks for leaks.
 func play(t *testing.T, carriers int, main func(*actor)) {
+	crowd = []uint32{1024, 1}[chance(2)]
 	host(func(a *actor) {
 		a.ok(a.c.SetCarriers(uintptr(carriers)))
 		main(a)

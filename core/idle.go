@@ -181,7 +181,9 @@ func (c *Carrier) sleep(isPooled bool) {
 				c.turnDoze()
 				c.holder.Sleep()
 			}
+			c.postponeTimers()
 			code = c.loop.Wait(until)
+			c.mailOverdue()
 			if quiet {
 				c.turnDoze()
 				c.holder.Wake()
@@ -194,7 +196,7 @@ func (c *Carrier) sleep(isPooled bool) {
 			c.signalled()
 		}
 		if c.hasWork() || c.finishedServing() {
-			c.pace.expectsReply = c.hasNews()
+			c.pace.expectsReply = c.hasNews() && !c.loop.Behind()
 			return
 		}
 	}

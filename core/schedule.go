@@ -33,7 +33,9 @@ func (c *Carrier) giveWay(f *Fiber) *Fiber {
 	if c.replays() {
 		return c.preempt(f)
 	}
-	c.tick()
+	if c.tick(); c.hasNews() {
+		c.readNews()
+	}
 	c.ready.push(f)
 	return c.next()
 }
@@ -107,7 +109,8 @@ func (c *Carrier) findWork() *Fiber {
 	}
 	for {
 		if c.ready.head == nil && c.hasNews() {
-			c.readNews()
+			c.readSomeNews(flockSize)
+			c.pace.flocks++
 		}
 		if c.admit > 0 || c.ready.head == nil {
 			c.admit = max(c.admit, 1) - 1
@@ -136,13 +139,17 @@ func (c *Carrier) hasUnstarted() bool { return c.fresh.length.Load()|c.bound.len
 func (c *Carrier) hasNews() bool { return mem.Address(c.inbox.Load())|uintptr(c.mail.Load()) != 0 }
 
 // readNews takes in what other threads have sent.
-func (c *Carrier) readNews() {
+func (c *Carrier) readNews() { c.readSomeNews(unlimited) }
+
+// readSomeNews wakes about limit cancelled fibers, and as many whose timers were postponed. Mail remains for the rest.
+func (c *Carrier) readSomeNews(limit int) {
 	if c.inbox.Load() != nil {
 		c.drainInbox()
 	}
 	if c.mail.Load() != 0 {
 		c.mail.Store(0)
-		c.servePokes()
+		c.servePokes(limit)
+		c.wakeSleepers(limit)
 	}
 }
 
@@ -155,17 +162,20 @@ func (c *Carrier) tick() {
 	p := &c.pace
 	p.ticks++
 	c.stacks.Sample()
-	if c.hasNews() {
-		c.readNews()
-	}
 	if !c.loop.Quiet() {
+		c.postponeTimers()
 		c.loop.Check()
+		c.mailOverdue()
 	}
+	if c.hasNews() {
+		c.readSomeNews(c.wakingLimit())
+	}
+	p.flocks = 0
 	if pool.offerCount.Load() > c.offered.Load() && c.is(pooled) {
 		c.rescue()
 	}
 	if c.inspection.suspects.first != nil {
-		c.breakCycles(sys.CoarseNow())
+		c.breakCycles(sys.CoarseNow() - c.searchDelay())
 	}
 	if p.ticks%ticksPerTidy == 0 {
 		c.tidyWhileBusy()
@@ -196,7 +206,8 @@ func (c *Carrier) admitSome() {
 // pace is what a carrier remembers in order to share its time well.
 type pace struct {
 	ticks, lastAdmission, admissionGap uint32
-	depthFirst                         bool // an await has started a task since the last tick
+	flocks                             uint32 // times since the last tick that it ran out of ready fibers and read the news
+	depthFirst                         bool   // an await has started a task since the last tick
 	justAdmitted                       bool
 	poolWasRunning                     bool   // for the thread that runs a shutdown
 	expectsReply                       bool   // it has dealt with another thread since it last idled
@@ -208,4 +219,12 @@ type pace struct {
 	stoleAt, stealAfter, rescueAfter   int64
 	retireAt                           int64 // for an idle helper
 	liveAtSteal, stolenCount           uint32
+}
+
+// wakingLimit goes on a flock at a time only while the crowd has most turns. Otherwise all of it joins the ready queue.
+func (c *Carrier) wakingLimit() int {
+	if c.ready.head == nil || c.pace.flocks*flockSize >= turnsPerTick/2 {
+		return flockSize
+	}
+	return unlimited
 }

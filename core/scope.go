@@ -201,7 +201,7 @@ func (c *Carrier) closeInner(f *Fiber, s *scope) bool {
 // startMember runs an unstarted task of a closing scope next, as an await would, and parks the closer.
 func (c *Carrier) startMember(f *Fiber, s *scope) *Fiber {
 	c.acquire(&c.lock)
-	for s.unstarted != nil {
+	for s.unstarted != nil && c.hasUnstarted() {
 		m := s.unstarted
 		s.unstarted = m.next
 		// A task whose home this is cannot change or go while the lock is held.

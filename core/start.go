@@ -67,6 +67,8 @@ func (c *Carrier) start(t *Task, starter *Fiber, inChain bool) *Fiber {
 		if s = c.makeStack(t, class); s == nil {
 			return nil
 		}
+	} else if c.crowded() {
+		c.stacks.Foresee(s, startedSize)
 	}
 	f := &s.Owner
 	t.fiber = f
@@ -78,9 +80,6 @@ func (c *Carrier) start(t *Task, starter *Fiber, inChain bool) *Fiber {
 	if f.special = special; deadline != forever {
 		f.setLimits(f.cancelled, deadline)
 		f.special = true
-	}
-	if c.crowded() {
-		c.prefetchNext(c.stacks.Peek(class))
 	}
 	if tracing {
 		c.traceStart(f)
@@ -107,7 +106,6 @@ func (c *Carrier) makeStack(t *Task, class stacks.Class) *stacks.Stack[Fiber] {
 		return nil
 	}
 	s.Owner.init(c)
-	s.Owner.stack = s
 	if c.crowded() {
 		s.Owner.moveTimer()
 	}
@@ -136,7 +134,7 @@ func (c *Carrier) ReportOverflow() *Fiber {
 	m := c.beginMessage()
 	m.task(f.task)
 	m.text(" overflowed its ")
-	m.size(f.stack.Size())
+	m.size(f.stack().Size())
 	m.text(" stack")
 	m.end()
 	if tracing {

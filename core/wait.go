@@ -287,7 +287,7 @@ func (c *Carrier) parkHindered(f *Fiber) {
 	if f.cancelled.Load() != 0 {
 		// Its poke may have come while it was running. The handler must not run inside this op.
 		c.acquire(&c.lock)
-		c.poke(f)
+		c.poke(f, c)
 		c.release(&c.lock)
 	} else if !f.timer.Armed() {
 		c.loop.Arm(f.timer, f.deadline)

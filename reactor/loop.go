@@ -27,6 +27,8 @@ type Loop struct {
 	overdue  *lanes // during fire
 	wheel    wheel
 
+	postponing bool
+
 	subscriptions subscriptions
 
 	// Shared with other threads, and so kept away from the fields above.
@@ -107,7 +109,9 @@ func (l *Loop) look(interval int64) {
 // fire calls the targets that are due.
 func (l *Loop) fire(now int64) {
 	l.deliver()
-	if l.wheel.count > 0 && now >= l.wheel.earliest {
+	if l.postponing {
+		l.wheel.horizon = now
+	} else if l.wheel.due(now) {
 		l.wheel.expire(now)
 		l.deliverOverdue(now)
 	}

@@ -39,6 +39,7 @@ type wheel struct {
 	earliest int64  // expire has no work before this
 	floor    int64  // the least deadline that arm accepts
 	cursor   uint64 // in ticks
+	horizon  int64  // the timers that are due by this time have been postponed
 	summary  uint32 // the words of occupied that are not 0
 	occupied [slotCount / 64]uint64
 	unsorted [slotCount / 64]uint64 // sparing the other slots a walk: each timer may lie on a page of its own
@@ -69,7 +70,7 @@ func (w *wheel) first() (slot uint, tick uint64) {
 // restart readies an empty wheel for timers from about now on.
 func (w *wheel) restart(now int64) {
 	w.cursor = max(w.cursor, uint64(now)>>tickShift)
-	w.earliest = math.MaxInt64
+	w.earliest, w.horizon = math.MaxInt64, math.MinInt64
 }
 
 func (w *wheel) arm(t *Timer, when int64) {
@@ -122,31 +123,46 @@ func (w *wheel) vacate(slot uint) {
 
 // expire fires the timers that are due.
 func (w *wheel) expire(now int64) {
-	// What a target arms waits for the next call, so that this one ends.
+	for more := true; more; more = w.due(now) {
+		w.expireSome(now, math.MaxInt)
+	}
+}
+
+func (w *wheel) due(now int64) bool { return w.count > 0 && now >= w.earliest }
+
+// expireSome fires up to limit of the timers that are due in the first slot, and counts them.
+func (w *wheel) expireSome(now int64, limit int) (fired int) {
+	// What a target arms waits for a later time, so that expiry ends.
 	w.floor = now + 1
 	present := uint64(now) >> tickShift
+	if slot, is := w.enterFirst(present); is {
+		w.sort(slot)
+		for t := w.slots[slot]; t != nil && t.when <= now && fired < limit; t = w.slots[slot] {
+			w.unlink(t, slot)
+			t.Target.Expired()
+			fired++
+		}
+	}
+	w.floor = 0
+	if w.earliest = w.alarm(); !w.due(now) {
+		w.cursor = max(w.cursor, present)
+	}
+	return fired
+}
+
+// enterFirst moves the cursor to the first near slot, unless that is after the present tick.
+func (w *wheel) enterFirst(present uint64) (slot uint, is bool) {
 	for w.count > 0 {
 		slot, tick := w.first()
 		if tick > max(present, w.cursor) {
 			break
 		}
-		w.cursor = tick
-		if slot >= nearSlots {
-			w.spread(slot)
-			continue
+		if w.cursor = tick; slot < nearSlots {
+			return slot, true
 		}
-		w.sort(slot)
-		for t := w.slots[slot]; t != nil && t.when <= now; t = w.slots[slot] {
-			w.unlink(t, slot)
-			t.Target.Expired()
-		}
-		if tick >= present {
-			break
-		}
+		w.spread(slot)
 	}
-	w.floor = 0
-	w.cursor = max(w.cursor, present)
-	w.earliest = w.alarm()
+	return 0, false
 }
 
 // alarm gives the time to sleep until: one at which expire will have work.

@@ -43,6 +43,12 @@ func TestWheelMatchesASortedList(t *testing.T) {
 			}
 			now += span()
 			fired = nil
+			for seed%2 == 0 && w.due(now) {
+				before, limit := len(fired), 1+random.IntN(3)
+				if n := w.expireSome(now, limit); n > limit || n != len(fired)-before {
+					t.Fatalf("seed %d: fired %d timers and counted %d, with a limit of %d", seed, len(fired)-before, n, limit)
+				}
+			}
 			w.expire(now)
 			due := 0
 			for due < len(model) && model[due].when <= now {

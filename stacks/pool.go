@@ -1,6 +1,8 @@
 package stacks
 
 import (
+	"unsafe"
+
 	"ferntask/internal/atomics"
 	"ferntask/internal/mem"
 	"ferntask/internal/sanitizer"
@@ -10,15 +12,21 @@ import (
 
 // A Stack's header lies at its own top, so a parked task costs one page. It carries a T for its owner.
 type Stack[T any] struct {
-	Owner T
-
+	// These share a cache line with the first frame.
 	next   *Stack[T]
 	canary *[4]uint64 // the last bytes of the top KeptSize: zero until a task goes that deep
-	near   *[4]uint64 // the same for the header's own page
+	below  uintptr    // a hint: the Owner that was two flocks further down the pool
 	uses   uint32
 	class  Class
-	slot   slot
+
+	Owner T // on a cache line's boundary
+	slot  slot
 }
+
+const ownerOffset = unsafe.Offsetof(Stack[Context]{}.Owner)
+
+// Of gives the stack that carries an Owner.
+func Of[T any](owner *T) *Stack[T] { return mem.Outer[Stack[T]](owner, ownerOffset) }
 
 const (
 	// KeptSize is how much of an idle stack may stay resident.
@@ -38,6 +46,11 @@ type Pool[T any] struct {
 	count  atomics.Uint32 // written by its thread alone
 	lowest uint32         // the least count sampled since the last Surplus
 	made   uint32
+
+	recent   [2 * FlockSize]uintptr // the Owners last put, by their depth
+	coming   [FlockSize]uintptr
+	foreseen uint32
+	flock    Flock
 }
 
 // Idle may be called from any thread.
@@ -73,11 +86,10 @@ func (p *Pool[T]) Make(class Class) (*Stack[T], status.Code) {
 	low := slot.guard() + GuardSize
 	end := low + class.Size()
 	sanitizer.Renew(low, class.Size())
-	top := (end - uintptr(mem.SizeOf[Stack[T]]()) - uintptr(p.made%colours*colourStep)) &^ 63
+	top := (end-uintptr(mem.SizeOf[Stack[T]]())+ownerOffset-uintptr(p.made%colours*colourStep))&^63 - ownerOffset
 	s := mem.Place[Stack[T]](top)
 	s.canary, s.class, s.slot = mem.At[[4]uint64](end-KeptSize), class, slot
-	s.near = mem.At[[4]uint64](end - nearSize)
-	context := mem.Outer[Context](s, 0)
+	context := mem.Outer[Context](&s.Owner, 0)
 	context.Low, context.High = low, top
 	return s, status.OK
 }
@@ -85,15 +97,22 @@ func (p *Pool[T]) Make(class Class) (*Stack[T], status.Code) {
 // Put takes a stack that nothing runs on.
 func (p *Pool[T]) Put(s *Stack[T]) {
 	if sanitizer.On {
-		sanitizer.Define(s.near)
+		sanitizer.Define(s.near())
 		sanitizer.Define(s.canary)
 	}
-	if n := s.near; p.count.Load() < manyIdle || n[0]|n[1]|n[2]|n[3]|uint64(s.uses/usesPerCut) != 0 {
+	if n := s.near(); p.count.Load() < manyIdle || n[0]|n[1]|n[2]|n[3]|uint64(s.uses/usesPerCut) != 0 {
 		if !s.Shallow() {
 			s.cutBack()
 		}
 	}
+	recent := &p.recent[p.count.Load()%uint32(len(p.recent))]
+	s.below, *recent = *recent, mem.Address(&s.Owner)
 	p.PutShallow(s, s.class)
+}
+
+// near is the canary of the header's own page.
+func (s *Stack[T]) near() *[4]uint64 {
+	return mem.At[[4]uint64](mem.Address(s.canary) + KeptSize - nearSize)
 }
 
 // Shallow reports that the stack need not be cut back.
@@ -108,11 +127,13 @@ func (p *Pool[T]) PutShallow(s *Stack[T], class Class) {
 	p.count.Publish(p.count.Load() + 1)
 }
 
-// Prefetch asks for the header, the first frames and the near canary, and reads nothing.
-func (s *Stack[T]) Prefetch() {
-	const line, frameLines = 64, 3
-	sys.Prefetch(mem.Address(s)-frameLines*line, frameLines+(mem.SizeOf[Stack[T]]()+line-1)/line)
-	sys.Prefetch(mem.Address(s)&^(nearSize-1), 1)
+// Foresee follows Take where the idle stacks may be cold. It prefetches size bytes of the Owners to come.
+func (p *Pool[T]) Foresee(taken *Stack[T], size int) {
+	p.coming[p.foreseen%FlockSize] = taken.below
+	if p.foreseen++; p.foreseen%FlockSize == 0 {
+		p.flock.Launch(p.coming[:], size)
+	}
+	p.flock.Step()
 }
 
 func (s *Stack[T]) Size() uintptr { return s.class.Size() }

@@ -42,7 +42,7 @@ func TestStacksAreGuardedApartAndAllGivenBack(t *testing.T) {
 			for len(held) < target {
 				s := mustMake(t, &p, []Class{0, 0, 0, DefaultClass, DefaultClass, 11}[random.IntN(6)])
 				low, high := s.Owner.Low, s.Owner.High
-				if !sys.Faults(low-1) || !sys.Faults(low-GuardSize) || high%64 != 0 || s.Size()-(high-low) > 4096 {
+				if !sys.Faults(low-1) || !sys.Faults(low-GuardSize) || (high+ownerOffset)%64 != 0 || s.Size()-(high-low) > 4096 {
 					t.Fatalf("the stack at %#x to %#x is unguarded, misaligned or short", low, high)
 				}
 				if *mem.At[byte](low)|*mem.At[byte](high - 1) != 0 {

@@ -38,8 +38,10 @@ func Relax(n int) { CallC(C.Relax, uintptr(n), 0, 0, 0) }
 
 func PageSize() uintptr { return C.PageSize }
 
-// Prefetch starts to load this many cache lines, from an address that need not be valid.
-func Prefetch(address uintptr, lines int) { CallC(C.Prefetch, address, uintptr(lines), 0, 0) }
+// Prefetch starts to load the cache lines from one offset up to another, at each address. None need be valid.
+func Prefetch(addresses []uintptr, from, to int) {
+	CallC(C.Prefetch, uintptr(unsafe.Pointer(unsafe.SliceData(addresses))), uintptr(len(addresses)), uintptr(from), uintptr(to))
+}
 
 // YieldThread lets another thread have this processor.
 func YieldThread() { call(unix.SYS_SCHED_YIELD, 0, 0, 0, 0, 0, 0) }

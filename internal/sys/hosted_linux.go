@@ -33,7 +33,7 @@ func CallC(fn, a, b, c, d uintptr) uintptr {
 
 func PageSize() uintptr { return uintptr(unix.Getpagesize()) }
 
-func Prefetch(uintptr, int) {}
+func Prefetch([]uintptr, int, int) {}
 
 func readClock(clock int32) int64 {
 	var t unix.Timespec
