@@ -51,6 +51,29 @@ func (c *Carrier) Choose(first *Case, count uintptr, chosen *int64) *Fiber {
 		return c.refuse(f, code)
 	}
 	cases := mem.Slice(first, int(count))
+	// A replay draws from the dice in one way, whatever is biased.
+	if len(cases) <= keptCases && !c.replays() {
+		switch ready, plain := c.entersPlainCases(cases); {
+		case plain && ready != 0:
+			c.chooseAtOnce(f, cases, ready)
+			return c.proceed(f, f.Result)
+		case plain && f.choice != nil && len(f.choice.waiters) >= len(cases):
+			c.enlistAtOnce(f, f.choice.begin(cases))
+			return c.parkChooser(f)
+		}
+		c.holder.ReleaseBiased()
+	}
+	return c.chooseOrWait(f, cases)
+}
+
+func (c *Carrier) parkChooser(f *Fiber) *Fiber {
+	f.then = endChoice
+	c.park(f, choosing, giveUpChoice)
+	return c.next()
+}
+
+//go:noinline
+func (c *Carrier) chooseOrWait(f *Fiber, cases []Case) *Fiber {
 	for !c.tryCases(f, cases) {
 		ch := f.choiceFor(cases)
 		if ch == nil {
@@ -58,9 +81,7 @@ func (c *Carrier) Choose(first *Case, count uintptr, chosen *int64) *Fiber {
 		}
 		result, ready := c.enlistCases(f, ch)
 		if !ready || !ch.winner.CompareAndSwap(nil, &f.waiter) {
-			f.then = endChoice
-			c.park(f, choosing, giveUpChoice)
-			return c.next()
+			return c.parkChooser(f)
 		}
 		index := ch.enlisted
 		c.withdrawChoice(ch)
@@ -126,16 +147,25 @@ func (f *Fiber) choiceFor(cases []Case) *choice {
 			return nil
 		}
 	}
+	return ch.begin(cases)
+}
+
+func (ch *choice) begin(cases []Case) *choice {
 	ch.cases = cases
 	ch.winner.Publish(nil)
 	return ch
 }
 
+func (ch *choice) waiterFor(index int, f *Fiber) *caseWaiter {
+	w := &ch.waiters[index]
+	w.home, w.fiber, w.choice, w.cancelled = f.home(), f, ch, f.cancelled
+	return w
+}
+
 // enlistCases stops at a case that is ready, whose index is then ch.enlisted.
 func (c *Carrier) enlistCases(f *Fiber, ch *choice) (result int64, ready bool) {
 	for ch.enlisted = 0; ch.enlisted < len(ch.cases); ch.enlisted++ {
-		w := &ch.waiters[ch.enlisted]
-		w.home, w.fiber, w.choice, w.cancelled = c, f, ch, f.cancelled
+		w := ch.waiterFor(ch.enlisted, f)
 		if result, ready = c.attemptAny(&ch.cases[ch.enlisted], w, enlist); ready {
 			break
 		}

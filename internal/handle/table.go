@@ -73,7 +73,8 @@ func slotOf[T any](record *T) *Slot { return (*Slot)(unsafe.Pointer(record)) }
 
 // Find gives the record with this id, or nil. Check the id again once the record is locked.
 func (t *Table[T]) Find(id ID) *T {
-	if record := t.At(id); id != 0 && slotOf(record).ID() == id {
+	record := t.At(id)
+	if id != 0 && (*Slot)(unsafe.Pointer(record)).id.Load() == uint64(id) {
 		return record
 	}
 	return nil
