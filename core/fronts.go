@@ -87,7 +87,7 @@ func (c *Carrier) ReceiveFront(k Kept, _ uintptr, id handle.ID, item *byte) (int
 			c.popAtOnce(ch, item)
 			return succeeded, k
 		}
-		c.addReceiverAtOnce(ch, item)
+		c.linkAtOnce(ch, &ch.receivers, item)
 		c.Current.markParked(receiving, leaveQueue)
 		return Gates.Switch(c, k, mem.Address(c.nextAtOnce()))
 	}

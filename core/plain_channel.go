@@ -33,9 +33,29 @@ func (c *Carrier) handOverAtOnce(ch *channel, item *byte) {
 	c.holder.ReleaseBiased()
 }
 
-func (c *Carrier) addReceiverAtOnce(ch *channel, item *byte) {
+func (ch *channel) isFull() bool { return ch.receivers.empty() && ch.length == ch.capacity }
+
+func (c *Carrier) leadsWithLastItem(q *waitQueue) bool {
+	return c.leadsWithNeighbour(q) && q.head.count == 1
+}
+
+// relieveAtOnce takes the oldest item of a full channel, and so ends the wait of its oldest sender.
+func (c *Carrier) relieveAtOnce(ch *channel, item *byte) {
+	w := ch.senders.head
+	w.count = 0
+	c.completeNeighbour(&ch.senders, w)
+	if ch.length > 0 {
+		mem.CopySmall(item, ch.advanceHead(), ch.itemSize)
+		item = ch.advanceTail()
+	}
+	mem.CopySmall(item, w.data, ch.itemSize)
+	c.holder.ReleaseBiased()
+}
+
+// linkAtOnce adds the current fiber to the channel's senders or receivers.
+func (c *Carrier) linkAtOnce(ch *channel, q *waitQueue, item *byte) {
 	w := c.Current.ownWaiter()
 	w.data, w.count = item, 1
-	ch.receivers.add(w, &ch.lock)
+	q.add(w, &ch.lock)
 	c.holder.ReleaseBiased()
 }

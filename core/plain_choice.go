@@ -23,7 +23,7 @@ func (c *Carrier) entersPlainCases(cases []Case) (ready uint32, plain bool) {
 			}
 		case k.Kind == CaseSend && ch.buffersAtOnce():
 			ready |= bit
-		case k.Kind != CaseSend || !ch.receivers.empty() || ch.length < ch.capacity:
+		case k.Kind != CaseSend || !ch.isFull():
 			return 0, false
 		}
 	}

@@ -22,6 +22,11 @@ func (c *Carrier) Send(id handle.ID, item *byte) *Fiber {
 			c.handOverAtOnce(ch, item)
 			return c.proceed(f, int64(status.OK))
 		}
+		if ch.isFull() {
+			c.linkAtOnce(ch, &ch.senders, item)
+			c.park(f, sending, leaveQueue)
+			return c.next()
+		}
 	}
 	c.holder.ReleaseBiased()
 	return c.sendOrWait(id, item, 1, nil)
@@ -32,14 +37,20 @@ func (c *Carrier) Receive(id handle.ID, item *byte) *Fiber {
 	if code := f.interruption(); code != status.OK {
 		return c.refuse(f, code)
 	}
-	if ch := channels.At(id); c.entersPlain(ch, id, item) && ch.senders.empty() {
-		if ch.length > 0 {
-			c.popAtOnce(ch, item)
+	if ch := channels.At(id); c.entersPlain(ch, id, item) {
+		if ch.senders.empty() {
+			if ch.length > 0 {
+				c.popAtOnce(ch, item)
+				return c.proceed(f, int64(status.OK))
+			}
+			c.linkAtOnce(ch, &ch.receivers, item)
+			c.park(f, receiving, leaveQueue)
+			return c.next()
+		}
+		if c.leadsWithLastItem(&ch.senders) {
+			c.relieveAtOnce(ch, item)
 			return c.proceed(f, int64(status.OK))
 		}
-		c.addReceiverAtOnce(ch, item)
-		c.park(f, receiving, leaveQueue)
-		return c.next()
 	}
 	c.holder.ReleaseBiased()
 	return c.receiveOrWait(id, item, 1, false)
