@@ -88,7 +88,7 @@ func (c *Carrier) start(t *Task, starter *Fiber, inChain bool) *Fiber {
 }
 
 func (c *Carrier) begin(f *Fiber, t *Task, starter *Fiber, inChain bool) {
-	c.live.Publish(c.live.Load() + 1)
+	c.live.Publish(c.live.Peek() + 1)
 	f.task, f.starter, f.inChain = t, starter, inChain
 	f.Prepare(t.fn, uintptr(t.word))
 }

@@ -70,7 +70,7 @@ func (p *Pool[T]) Peek(class Class) *Stack[T] { return p.idle[class] }
 
 func (p *Pool[T]) Pop(s *Stack[T], class Class) {
 	p.idle[class] = s.next
-	p.count.Publish(p.count.Load() - 1)
+	p.count.Publish(p.count.Peek() - 1)
 }
 
 // Sample notes how many stacks are idle, for Surplus.
@@ -124,7 +124,7 @@ func (s *Stack[T]) Shallow() bool {
 func (p *Pool[T]) PutShallow(s *Stack[T], class Class) {
 	s.uses++
 	s.next, p.idle[class] = p.idle[class], s
-	p.count.Publish(p.count.Load() + 1)
+	p.count.Publish(p.count.Peek() + 1)
 }
 
 // Foresee follows Take where the idle stacks may be cold. It prefetches size bytes of the Owners to come.

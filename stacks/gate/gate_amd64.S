@@ -81,10 +81,14 @@
 	.endr
 .endm
 
+.macro save_float context
+	stmxcsr CONTEXT_FLOAT(\context)
+	fnstcw CONTEXT_FLOAT+4(\context)
+.endm
+
 // Goes from context %rcx, which is saved, to context %rax.
-.macro switch
-	stmxcsr CONTEXT_FLOAT(%rcx)
-	fnstcw CONTEXT_FLOAT+4(%rcx)
+.macro switch float_saved=0
+	.if !\float_saved; save_float %rcx; .endif
 	begin_switch
 	mov (%rdi), %r8d; mov %r8d, CONTEXT_ERRNO(%rcx)
 	movups (%rsi), %xmm0; movups %xmm0, CONTEXT_CAUGHT(%rcx)
@@ -111,7 +115,7 @@
 .endm
 
 // Resumes context %rax after an op: the caller, or another.
-.macro resume
+.macro resume float_saved=0
 	mov CORE_FROM(%rsp), %rcx
 	cmp %rax, %rcx
 	jne 1f
@@ -120,7 +124,7 @@
 	pop_registers
 	ret
 	.cfi_restore_state
-1:	switch
+1:	switch \float_saved
 .endm
 
 .macro begin name
@@ -165,7 +169,7 @@ end gate_enter
 .endm
 
 // A copy of the gate for one op of up to three arguments: no veneer, and branches of its own to predict.
-.macro hot_gate name, op, arguments
+.macro hot_gate name, op, arguments, switches=0
 begin \name
 #ifdef GATE_DIRECT
 	load_carrier THREAD_FAST, %rax
@@ -176,8 +180,9 @@ begin \name
 	.if \arguments > 0; mov %rdi, %rbx; .endif
 	.if \arguments > 1; mov %rsi, %rcx; .endif
 	.if \arguments > 2; mov %rdx, %rdi; .endif
+	.if \switches; save_float %r10; .endif	// slow, so it runs alongside the op
 	call_go gate_code+8*\op(%rip)
-	resume
+	resume \switches
 	.cfi_restore_state
 #endif
 4:	to_plain_gate \op

@@ -131,7 +131,7 @@ function gate_enter
 	.cfi_endproc
 	.size gate_enter, . - gate_enter
 
-.macro hot_gate name, op, arguments
+.macro hot_gate name, op, arguments, switches=0
 	.globl \name; .type \name, %function
 \name:
 	.cfi_startproc

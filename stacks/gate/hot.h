@@ -11,11 +11,11 @@ front_gate fern_semaphore_release, GATE_OP_RELEASE, 1
 front_gate fern_deadline_pop, GATE_OP_POP_DEADLINE, 0
 front_gate fern_reactor_register, GATE_OP_REGISTER, 2
 
-hot_gate fern_yield, GATE_OP_YIELD, 0
+hot_gate fern_yield, GATE_OP_YIELD, 0, switches=1
 hot_gate fern_timeout_push, GATE_OP_PUSH_TIMEOUT, 1
 hot_gate fern_choose, GATE_OP_CHOOSE, 3
-hot_gate fern_sleep, GATE_OP_SLEEP, 1
+hot_gate fern_sleep, GATE_OP_SLEEP, 1, switches=1
 hot_gate fern_batch_round, GATE_OP_ROUND, 1
 /* fern_await may have a drop to call afterwards. */
-hot_gate gate_await, GATE_OP_AWAIT, 2
+hot_gate gate_await, GATE_OP_AWAIT, 2, switches=1
 .hidden gate_await
