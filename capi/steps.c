@@ -64,16 +64,16 @@ static void end(struct batch *b, size_t count, size_t given) {
 }
 
 /* Resumes a step. It reports whether that is Done, with *result, or else writes its next order. */
-static inline bool resume(struct waiting *steps, fern_woken woken, fern_reactor reactor, fern_order *order, fern_value *result) {
-  struct waiting *step = &steps[woken.step];
-  fern_step next = step->resume(step->frame, woken.value, reactor);
+static inline bool resume(struct waiting *steps, const fern_woken *woken, fern_reactor reactor, fern_order *order, fern_value *result) {
+  struct waiting *step = &steps[woken->step];
+  fern_step next = step->resume(step->frame, woken->value, reactor);
   step->resume = next.resume;
-  if (!next.resume) {
+  if (__builtin_expect(!next.resume, 0)) {
     *result = next.result;
     return true;
   }
   step->frame = next.frame, step->drop = next.drop;
-  *order = (fern_order){FERN_ORDER_WAIT, woken.step, next.token};
+  *order = (fern_order){FERN_ORDER_WAIT, woken->step, next.token};
   return false;
 }
 
@@ -92,9 +92,9 @@ fern_status fern_run(fern_reactor reactor, const fern_step *steps, size_t count,
   size_t given = b.round.order_count;
   int64_t woken;
   while ((woken = fern_batch_round(&b.round)) > 0) {
-    given = 0;
-    for (int64_t i = 0; i < woken; i++) given += !resume(waiting, b.woken[i], reactor, &b.orders[given], &results[b.woken[i].step]);
-    b.round.order_count = given;
+    fern_order *order = b.orders;
+    for (const fern_woken *next = b.woken; next < b.woken + woken; next++) order += !resume(waiting, next, reactor, order, results + next->step);
+    b.round.order_count = given = order - b.orders;
   }
   end(&b, woken ? count : 0, given);
   return woken;
@@ -123,7 +123,7 @@ fern_status fern_select(fern_reactor reactor, const fern_step *steps, size_t cou
   size_t given = b.round.order_count;
   int64_t woken;
   while ((woken = fern_batch_round(&b.round)) > 0) {
-    if (resume(b.steps, b.woken[0], reactor, b.orders, result)) {
+    if (resume(b.steps, b.woken, reactor, b.orders, result)) {
       *winner = b.woken[0].step;
       break;
     }

@@ -48,18 +48,20 @@ func (r *Reactor) Claim(claimant uint32, t Token) (ref Ref, ok bool) {
 	return Ref(s.token), true
 }
 
-// ClaimTokens is Claim for the leading orders of one kind, with the claimants' last claims in refs.
+// ClaimTokens is Claim for the leading Wait orders, with the claimants' last claims in refs.
 // It stops at one whose claimant waits, or whose token is not simply there, and gives how many it did.
 //
 //go:nosplit
-func (r *Reactor) ClaimTokens(orders []Order, kind int64, refs []Ref) int {
+func (r *Reactor) ClaimTokens(orders []Order, refs []Ref) int {
 	slots, n := r.slots, 0
 	for ; n < len(orders); n++ {
 		q := &orders[n]
 		step, token := uint64(q.Step), Token(q.Argument)
-		s := slots.At(uint32(token))
-		if q.Kind != kind || step >= uint64(len(refs)) || s.token != token || s.claimant != 0 || s.tag&claimable == 0 ||
-			slots.At(uint32(refs[step])).claimant == uint32(step+1) {
+		if q.Kind != Wait || step >= uint64(len(refs)) {
+			break
+		}
+		s, last := slots.At(uint32(token)), slots.At(uint32(refs[step])).claimant
+		if s.token != token || s.claimant != 0 || s.tag&claimable == 0 || last == uint32(step+1) {
 			break
 		}
 		s.claimant, refs[step] = uint32(step+1), Ref(token)
@@ -92,18 +94,24 @@ func (r *Reactor) ClaimValue(claimant uint32, value int64) (ref Ref, ok bool) {
 // An Order is laid out as fern_order.
 type Order struct{ Kind, Step, Argument int64 }
 
-// ClaimValues is ClaimValue for the leading orders of one kind, with the claimants' last claims in
+// The kinds of Order that are carried out in runs.
+const (
+	Wait = iota
+	Yield
+)
+
+// ClaimValues is ClaimValue for the leading Yield orders, with the claimants' last claims in
 // refs. It stops at one that is not plain, or at once if the queue is empty, and gives how many it did.
 //
 //go:nosplit
-func (r *Reactor) ClaimValues(orders []Order, kind int64, refs []Ref) int {
-	slots, token, tail, n := r.slots, r.last, r.queue.tail, 0
+func (r *Reactor) ClaimValues(orders []Order, refs []Ref) int {
+	slots, token, tail, n := r.slots, r.next-1, r.queue.tail, 0
 	if r.queue.count == 0 {
 		return 0
 	}
 	for orders = orders[:min(len(orders), r.room)]; n < len(orders); n++ {
 		q, s := &orders[n], slots.At(uint32(token+1))
-		if q.Kind != kind || uint64(q.Step) >= uint64(len(refs)) || s.tag != vacant || slots.At(uint32(refs[q.Step])).claimant == uint32(q.Step+1) {
+		if q.Kind != Yield || uint64(q.Step) >= uint64(len(refs)) || s.tag != vacant || slots.At(uint32(refs[q.Step])).claimant == uint32(q.Step+1) {
 			break
 		}
 		token++
@@ -111,7 +119,8 @@ func (r *Reactor) ClaimValues(orders []Order, kind int64, refs []Ref) int {
 		s.token, s.value, s.prev, s.claimant, s.tag = token, q.Argument, tail, uint32(q.Step+1), queued
 		tail = Ref(token)
 	}
-	r.last, r.queue.tail = token, tail
+	r.countOn(token)
+	r.queue.tail = tail
 	r.queue.count += n
 	r.claimed += n
 	r.room -= n
@@ -156,17 +165,21 @@ func (r *Reactor) Take(woken []Woken) int {
 //go:nosplit
 func (r *Reactor) takePlain(woken []Woken) int {
 	slots, head, n := r.slots, r.queue.head, 0
-	for woken = woken[:min(len(woken), r.queue.count)]; n < len(woken); n++ {
+	woken = woken[:min(len(woken), r.queue.count)]
+	for n < len(woken) {
 		s := slots.At(uint32(head))
 		if s.claimant == 0 || s.record() != 0 {
 			break
 		}
-		woken[n] = Woken{int64(s.claimant - 1), s.value}
+		w := &woken[n]
+		w.Step, w.Value = int64(s.claimant-1), s.value
 		s.claimant, s.tag = 0, vacant
+		n++
 		// Most often it is the next token, and the processor can guess that before it has loaded the link.
-		if head++; head != s.next {
-			head = s.next
+		if head++; head == s.next {
+			continue
 		}
+		head = s.next
 	}
 	r.queue.head = head
 	r.queue.count -= n

@@ -12,7 +12,7 @@ func TestTokensPassTheLimitsOfNarrowerTypes(t *testing.T) {
 	for _, limit := range []Token{1 << 31, 1 << 32, 1 << 63} {
 		var r Reactor
 		r.Init(new(Loop))
-		r.last = limit - 20
+		r.next = limit - 19
 		var want []Token
 		for i := range Token(40) {
 			token := r.Register(int64(i))

@@ -18,8 +18,8 @@ type Token uint64
 //   - A complete token is in queue, or in kept if a round has found it unclaimed. Kept ones are older.
 type Reactor struct {
 	slots    mem.Ring[slot]
-	last     Token
-	room     int // tokens that can be issued before the table must grow
+	next     Token // its slot is vacant
+	room     int   // tokens that can be issued before the table must grow
 	queue    list
 	claimed  int // tokens with a claimant, dead ones included
 	dead     int
@@ -73,7 +73,7 @@ func (s *slot) setState(n uint32) { s.tag = s.tag&^stateMask | n }
 
 func (r *Reactor) Init(loop *Loop) {
 	*r = Reactor{}
-	r.slots, r.loop, r.plain.reactor = mem.RingOf(noSlots[:]), loop, r
+	r.slots, r.next, r.loop, r.plain.reactor = mem.RingOf(noSlots[:]), 1, loop, r
 }
 
 func (r *Reactor) Loop() *Loop { return r.loop }
@@ -157,15 +157,24 @@ func (r *Reactor) grow() bool {
 	return true
 }
 
-// issue follows reserve. Its caller sets the tag.
-func (r *Reactor) issue() *slot {
-	r.room--
-	for t := r.last + 1; ; t++ {
-		if s := r.at(Ref(t)); s.tag == vacant {
-			s.token, r.last = t, t
-			return s
+// countOn follows the issue of last.
+func (r *Reactor) countOn(last Token) {
+	for {
+		if last++; r.at(Ref(last)).state() == vacant {
+			r.next = last
+			return
 		}
 	}
+}
+
+// issue follows reserve. Its caller sets the tag.
+func (r *Reactor) issue() *slot {
+	t := r.next
+	s := r.at(Ref(t))
+	s.token = t
+	r.room--
+	r.countOn(t)
+	return s
 }
 
 // Register gives a token whose completion is queued already, or 0 without memory.
@@ -181,12 +190,23 @@ func (r *Reactor) Register(value int64) Token {
 // CanEnqueue reports that Enqueue is all that Register would do.
 func (r *Reactor) CanEnqueue() bool { return r.room > 0 && r.listener == nil }
 
+// Enqueue is issue and push, with its loads ahead of the stores, after which they would be made again.
+//
 //go:nosplit
 func (r *Reactor) Enqueue(value int64) Token {
-	s := r.issue()
-	s.value, s.tag = value, queued
-	r.push(&r.queue, s)
-	return s.token
+	r.room--
+	slots, t, tail := r.slots, r.next, r.queue.tail
+	r.queue.tail = Ref(t)
+	s := slots.At(uint32(t))
+	s.token, s.value, s.prev, s.tag = t, value, tail, queued
+	link := &r.queue.head
+	if r.queue.count != 0 {
+		link = &slots.At(uint32(tail)).next
+	}
+	*link = Ref(t)
+	r.queue.count++
+	r.countOn(t)
+	return t
 }
 
 func (r *Reactor) complete(s *slot, value int64) {

@@ -13,9 +13,9 @@ type Order = reactor.Order
 
 // The kinds of Order.
 const (
-	Wait = iota
-	Yield
-	Sleep
+	Wait  = reactor.Wait
+	Yield = reactor.Yield
+	Sleep = iota
 	Deadline
 	Interrupt
 	Drop
@@ -149,7 +149,7 @@ func (d *Driver) Peek(round *Round) int64 {
 
 // obey carries out orders, and gives how many. It stops at one that fails, which has no effect.
 func (d *Driver) obey(orders []Order) (int, status.Code) {
-	if done := d.ClaimTokens(orders, Wait, d.claims); done < len(orders) {
+	if done := d.ClaimTokens(orders, d.claims); done < len(orders) {
 		return d.obeyAny(orders, done)
 	}
 	return len(orders), status.OK
@@ -175,11 +175,11 @@ func (d *Driver) obeyAny(orders []Order, from int) (int, status.Code) {
 			}
 		case o.Kind == Yield:
 			if *claim, ok = d.ClaimValue(step, o.Argument); ok && i+1 < len(orders) {
-				i += d.ClaimValues(orders[i+1:], Yield, d.claims)
+				i += d.ClaimValues(orders[i+1:], d.claims)
 			}
 		case o.Kind == Wait:
 			if *claim, ok = d.Claim(step, reactor.Token(o.Argument)); ok && i+1 < len(orders) {
-				i += d.ClaimTokens(orders[i+1:], Wait, d.claims)
+				i += d.ClaimTokens(orders[i+1:], d.claims)
 			}
 		case o.Kind == Sleep:
 			if now == 0 {
