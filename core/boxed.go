@@ -123,12 +123,13 @@ func (c *Carrier) awaitBoxed(r *ownedReactor, box *BoxedStep, k *Case) status.Co
 	if code := r.vacate(box); code != status.OK {
 		return code
 	}
-	token := c.RegisterCase(box.Reactor, k).Result
+	token := c.registerCase(r, k)
 	if token == 0 {
 		return status.NoMemory
 	}
 	r.boxes.waits[box.Step].receiving = k.Kind == CaseReceive
-	return r.ObeyOne(steps.Order{Kind: steps.Wait, Step: box.Step, Argument: token})
+	r.AwaitNew(box.Step, token)
+	return status.OK
 }
 
 func (c *Carrier) NextBoxed(box *BoxedStep) *Fiber {

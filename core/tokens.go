@@ -115,19 +115,23 @@ func (t *tokenWait) settleNow(value int64) {
 }
 
 func (c *Carrier) RegisterCase(id handle.ID, k *Case) *Fiber {
-	t := c.newTokenWait(c.reactor(id))
+	return c.reply(int64(c.registerCase(c.reactor(id), k)))
+}
+
+func (c *Carrier) registerCase(r *ownedReactor, k *Case) reactor.Token {
+	t := c.newTokenWait(r)
 	if t == nil {
-		return c.reply(0)
+		return 0
 	}
 	if k == nil {
 		t.settleNow(int64(status.Invalid))
-		return c.reply(int64(t.source.Token()))
+		return t.source.Token()
 	}
 	t.kind, t.subject, t.holder, t.out = k.Kind, k.Handle, c.Current.identity(), k.Kind != CaseNone
 	if result, ready := c.attemptAny(k, &t.waiter, orWait); ready {
 		t.settleNow(result)
 	}
-	return c.reply(int64(t.source.Token()))
+	return t.source.Token()
 }
 
 func (c *Carrier) RegisterChannel(id, channel handle.ID, events uint32) *Fiber {

@@ -70,12 +70,8 @@ func (r *Reactor) ClaimTokens(orders []Order, refs []Ref) int {
 	return n
 }
 
-// ClaimTimer is RegisterTimer and Claim in one.
-func (r *Reactor) ClaimTimer(claimant uint32, when int64) (ref Ref, ok bool) {
-	return r.claimNew(claimant, r.RegisterTimer(when, 0))
-}
-
-func (r *Reactor) claimNew(claimant uint32, t Token) (ref Ref, ok bool) {
+// ClaimNew is Claim for what a registration has just given. It fails if that has.
+func (r *Reactor) ClaimNew(claimant uint32, t Token) (ref Ref, ok bool) {
 	if t != 0 {
 		r.at(Ref(t)).claimant = claimant + 1
 		r.claimed++
@@ -88,7 +84,7 @@ func (r *Reactor) ClaimValue(claimant uint32, value int64) (ref Ref, ok bool) {
 	if !r.reserve() {
 		return 0, false
 	}
-	return r.claimNew(claimant, r.Enqueue(value))
+	return r.ClaimNew(claimant, r.Enqueue(value))
 }
 
 // An Order is laid out as fern_order.

@@ -2,7 +2,10 @@ package steps
 
 // What a driver needs that takes its steps one at a time.
 
-import "ferntask/internal/status"
+import (
+	"ferntask/internal/status"
+	"ferntask/reactor"
+)
 
 // Vacate withdraws the step's wait, if it has one, so that it can be given another.
 func (d *Driver) Vacate(step int64) status.Code {
@@ -13,6 +16,11 @@ func (d *Driver) Vacate(step int64) status.Code {
 		d.DropClaim(ref)
 	}
 	return status.OK
+}
+
+// AwaitNew follows Vacate. It makes the step wait for a token that has just been registered.
+func (d *Driver) AwaitNew(step int64, t reactor.Token) {
+	d.claims[step], _ = d.ClaimNew(uint32(step), t)
 }
 
 // ObeyOne carries out one order.

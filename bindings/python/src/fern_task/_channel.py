@@ -182,7 +182,7 @@ class Channel(BaseChannel[T]):
         task.value = key = next(self._keys)
         self._held[key] = item
         task.order = self._send
-        if status := hash(task):
+        if (status := hash(task)) != 0:
             block(self._finish_send(task, key, status))
 
     async def send_async(self, item: T) -> None:
@@ -196,7 +196,7 @@ class Channel(BaseChannel[T]):
         task.value = key = next(self._keys)
         self._held[key] = item
         task.order = self._send
-        if status := hash(task):
+        if (status := hash(task)) != 0:
             await self._finish_send(task, key, status)
 
     async def _finish_send(self, task: Task, key: int, status: int) -> None:
@@ -220,7 +220,8 @@ class Channel(BaseChannel[T]):
             if key == _IN_PROGRESS and task.worker is not None:
                 driver = task.driver
                 following = driver.current = driver.tasks[hash(driver.turns)]
-                (following.worker or driver.hub).switch()
+                worker = following.worker
+                (driver.hub if worker is None else worker).switch()
                 key = task.value
             else:
                 key = block(_finish(task, self._receive, 0, key))
