@@ -647,6 +647,9 @@ fern_status fern_dump_to(fern_text_fn receive, void *context);
  * the signal of an earlier call, or of the FERN_DUMP_SIGNAL variable, whose disposition it restores.
  * 0 is none. -EINVAL for SIGABRT, SIGPROF, a fault, or what cannot be caught. */
 fern_status fern_dump_on_signal(int signal);
+/* From now on, tasks that run fn and have no name of their own go by this one, in place of fn's symbol.
+ * It is for a binding, whose functions are thunks. The name is size bytes, and a copy is kept for good. */
+fern_status fern_name_function(fern_task_fn fn, const char *name, size_t size);
 
 /* ==== Replays ====
  * For a program's own tests. A host that replays runs every task that it spawns itself, whenever it

@@ -161,6 +161,14 @@ TEST(a_long_backtrace_is_cut) { check_wait(recurse, ARG(500), "and further frame
 
 TEST(an_overflow_names_a_static_function, .dies = "fern: task recurse (#") { fern_await(fern_spawn(recurse, ARG(1 << 30)), NULL); }
 
+TEST(a_function_can_be_given_another_name, .dies = "fern: task second\\nname (#") {
+  CHECK_EQ(fern_name_function(NULL, "x", 1), -EINVAL);
+  CHECK_EQ(fern_name_function(recurse, NULL, 0), -EINVAL);
+  CHECK_OK(fern_name_function(recurse, "first", SIZE_MAX));
+  CHECK_OK(fern_name_function(recurse, "second\nname and no more", 11));
+  fern_await(fern_spawn(recurse, ARG(1 << 30)), NULL);
+}
+
 /* With a variable frame, the unwinder follows the frame pointer that its callee has saved. */
 static FRAME long spoil_saved_frame_pointer(void) {
   uintptr_t *volatile saved = __builtin_frame_address(0), kept = *saved;

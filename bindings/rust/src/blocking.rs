@@ -1,4 +1,5 @@
 use crate::error::{Result, check};
+use crate::naming::name_after;
 use crate::sys;
 use std::ffi::c_void;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
@@ -22,11 +23,12 @@ where
         unsafe { (*job.cast::<J>())() };
         0
     }
-    fn run<J: FnMut() + Send>(mut job: J) -> Result<()> {
+    fn run<F, J: FnMut() + Send>(mut job: J) -> Result<()> {
+        name_after::<F>(call::<J>);
         // SAFETY: the call joins, so the job outlives its use. The result may be null.
         check(unsafe { sys::fern_blocking(call::<J>, (&raw mut job).cast(), std::ptr::null_mut()) })
     }
     let (mut f, mut outcome) = (Some(f), None);
-    run(|| outcome = f.take().map(|f| catch_unwind(AssertUnwindSafe(f))))?;
+    run::<F, _>(|| outcome = f.take().map(|f| catch_unwind(AssertUnwindSafe(f))))?;
     Ok(outcome.expect("the job has run").unwrap_or_else(|payload| resume_unwind(payload)))
 }

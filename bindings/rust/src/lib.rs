@@ -29,6 +29,7 @@
 mod blocking;
 mod error;
 mod join;
+mod naming;
 mod outcome;
 mod race;
 mod scope;

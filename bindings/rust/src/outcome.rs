@@ -92,6 +92,8 @@ unsafe fn from_word<T>(word: sys::fern_value) -> T {
 /// What a task runs.
 pub(crate) trait Body {
     type Output;
+    /// The user's closure, after which the task is called.
+    type Closure;
     fn run(self) -> Result<Self::Output, Arc<Panic>>;
 }
 
@@ -99,6 +101,7 @@ pub(crate) struct Plain<F>(pub(crate) F);
 
 impl<F: FnOnce() -> T, T> Body for Plain<F> {
     type Output = T;
+    type Closure = F;
 
     #[inline]
     fn run(self) -> Result<T, Arc<Panic>> {

@@ -157,6 +157,7 @@ pub(crate) struct Member<'scope, F> {
 
 impl<F: FnOnce() -> T, T> Body for Member<'_, F> {
     type Output = T;
+    type Closure = F;
 
     fn run(self) -> Result<T, Arc<Panic>> {
         self.body

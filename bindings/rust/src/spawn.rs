@@ -1,5 +1,6 @@
 use crate::error::{Result, check_value};
 use crate::join::{JoinHandle, TaskHandle};
+use crate::naming::name_after;
 use crate::outcome::{self, Body, Cargo, Panic, Plain, fits_word, travels_in_word};
 use crate::scope::Scope;
 use crate::sys;
@@ -190,6 +191,7 @@ struct Boxed<B>(Box<B>);
 
 impl<B: Body> Body for Boxed<B> {
     type Output = B::Output;
+    type Closure = B::Closure;
 
     fn run(self) -> Result<B::Output, Arc<Panic>> {
         self.0.run()
@@ -209,6 +211,7 @@ unsafe fn launch_fitting<'a, B: Body>(body: B, mut options: Options) -> Result<T
     if !fits_word::<B::Output>() {
         options.flags |= sys::FERN_RESULT_IN_ARG;
     }
+    name_after::<B::Closure>(outcome::enter::<B>);
     let mut cargo;
     let arg = if travels_in_word::<B>() {
         outcome::to_word(body) as *mut c_void
@@ -253,6 +256,7 @@ struct Homebound<B> {
 
 impl<B: Body> Body for Homebound<B> {
     type Output = B::Output;
+    type Closure = B::Closure;
 
     fn run(mut self) -> Result<B::Output, Arc<Panic>> {
         self.body.take().expect("a body runs once").run()

@@ -259,5 +259,6 @@ unsafe extern "C" {
     pub safe fn fern_replay_ignore_token(reactor: fern_reactor, token: fern_token) -> fern_status;
     pub fn fern_read_counters(counters: *mut fern_counters) -> fern_status;
     pub fn fern_dump_to(receive: fern_text_fn, context: *mut c_void) -> fern_status;
+    pub fn fern_name_function(function: fern_task_fn, name: *const c_char, size: usize) -> fern_status;
     pub safe fn fern_dump_on_signal(signal: c_int) -> fern_status;
 }

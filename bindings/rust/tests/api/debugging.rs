@@ -15,7 +15,9 @@ fn a_dump_shows_where_a_task_waits() {
     let task = spawn(waits_for_its_dump);
     let text = loop {
         match dump().unwrap() {
-            text if text.contains("waits_for_its_dump") => break text,
+            text if text.lines().any(|line| line.contains("waits_for_its_dump (#") && line.contains("sleeps")) => {
+                break text;
+            }
             _ => sleep(MOMENT).unwrap(),
         }
     };

@@ -34,6 +34,12 @@ fn an_overflow_names_the_task() {
 }
 
 #[test]
+fn a_task_with_no_name_is_called_after_its_closure() {
+    let child = in_child(|| _ = spawn(|| descend(0)).wait());
+    assert_stops_with(child, &["task api::process::a_task_with_no_name_is_called_after_its_closure::{{closure}}"]);
+}
+
+#[test]
 fn so_does_one_large_frame_on_a_thread_of_rusts() {
     let large = || black_box(&[0u8; 1 << 20].map(black_box))[0];
     let child = in_child(|| _ = Builder::new().name("large").stack_size(64 << 10).spawn_local(large).unwrap().join());
