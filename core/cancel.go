@@ -100,6 +100,7 @@ func (c *Carrier) cancelMembers(work *cascade) {
 // is known without a visit to any of them.
 type pokeQueue struct {
 	added, served uint32
+	announced     bool // the carrier has been sent mail since it last looked
 	lanes         [flockSize]fiberList
 }
 
@@ -133,12 +134,13 @@ func (q *pokeQueue) take() *Fiber {
 
 // poke asks a fiber's thread to look at its cancellation. It is called with that carrier's lock.
 func (c *Carrier) poke(f *Fiber, home *Carrier) {
-	if f.isPoked {
+	if !f.isPoked {
+		home.poked.add(f)
+	}
+	if home.poked.announced {
 		return
 	}
-	if home.poked.add(f); home.poked.length() > 1 {
-		return
-	}
+	home.poked.announced = true
 	if home == c {
 		c.mail.Publish(1)
 		return
@@ -147,23 +149,37 @@ func (c *Carrier) poke(f *Fiber, home *Carrier) {
 	c.kickLater(home)
 }
 
-// servePokes interrupts the parked fibers that are cancelled. If it stops at the limit, it leaves the carrier mail.
-func (c *Carrier) servePokes(limit int) {
-	for ; limit > 0; limit -= flockSize {
-		c.flock.Finish()
-		woken := c.ready.end()
-		for range flockSize {
-			if !c.servePoke() {
-				return
-			}
-		}
-		c.prefetchTasks(*woken)
-		c.prefetchPoked()
+// readPokes leaves a crowd to the roll call, unless that has already taken its place in the ready queue.
+func (c *Carrier) readPokes() {
+	c.acquire(&c.lock)
+	count := c.poked.length()
+	c.poked.announced = false
+	c.release(&c.lock)
+	if count > flockSize && !c.rollCall.queued && !c.replays() {
+		c.queueRollCall()
+	} else if count != 0 {
+		c.servePokes()
 	}
-	c.mail.Publish(1)
 }
 
-// servePoke gives false if there is none. A poke may have outlived its task.
+func (c *Carrier) servePokes() {
+	for c.serveFlock() {
+	}
+}
+
+// serveFlock reports whether there may be more.
+func (c *Carrier) serveFlock() bool {
+	c.rollCall.next.Finish()
+	for range flockSize {
+		if !c.servePoke() {
+			return false
+		}
+	}
+	c.prefetchPoked()
+	return true
+}
+
+// servePoke interrupts a parked fiber that is cancelled, or gives false. A poke may have outlived its task.
 func (c *Carrier) servePoke() bool {
 	c.acquire(&c.lock)
 	f := c.poked.take()

@@ -80,9 +80,9 @@ type Carrier struct {
 	pace                pace
 	tidying             tidying
 	dice                reactor.Dice
-	order               []uint32     // scratch for a choice
-	flock               stacks.Flock // the fibers that are to be woken next
+	order               []uint32 // scratch for a choice
 	gathered            gathering
+	rollCall            rollCall
 	stacks              stacks.Pool[Fiber]
 	spares              spares
 	caches              caches

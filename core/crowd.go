@@ -1,12 +1,9 @@
 package core
 
 // Each fiber lies on a page of its own, so with thousands of them every visit is a TLB miss. A crowded
-// carrier keeps its timers together. It wakes a flock of fibers at a time, and prefetches the next while
-// those run, so that the waking and the running are one visit.
+// carrier keeps its timers together, and prefetches a flock of fibers at a time. See also roll_call.go.
 
 import (
-	"math"
-
 	"ferntask/internal/mem"
 	"ferntask/internal/sys"
 	"ferntask/reactor"
@@ -18,7 +15,6 @@ var crowd uint32 = 1024
 
 const (
 	flockSize = stacks.FlockSize
-	unlimited = math.MaxInt
 
 	// How far into a Fiber each kind of visit reaches.
 	markedFrom, markedTo = 64, 128
@@ -62,38 +58,21 @@ func (f *Fiber) freeTimer() {
 	}
 }
 
-// postponeTimers comes before a look at the loop, and mailOverdue after it. They leave a crowd's timers to wakeSleepers.
-func (c *Carrier) postponeTimers() { c.loop.Postpone(c.crowded() && !c.replays()) }
-
-func (c *Carrier) mailOverdue() {
-	if c.loop.Postpone(false); c.loop.Behind() {
-		c.mail.Publish(1)
-	}
-}
-
-// wakeSleepers fires postponed timers, until it has reached the limit.
-func (c *Carrier) wakeSleepers(limit int) {
-	for limit > 0 && c.loop.Behind() {
-		c.flock.Finish()
-		woken := c.ready.end()
-		limit -= c.loop.CatchUp(flockSize)
-		c.prefetchTasks(*woken)
-		for t := range c.loop.Imminent {
-			if f, is := t.Target.(*fiberTimer); !is || !c.gathered.add(mem.Address(f)) {
-				break
-			}
-		}
-		c.flock.Launch(c.gathered.take(), sleeperSize)
-	}
-	c.mailOverdue()
-}
-
-// prefetchTasks asks for the records of the ready fibers from f on.
-func (c *Carrier) prefetchTasks(f *Fiber) {
-	for f != nil && c.gathered.add(mem.Address(f.task)) {
+// prefetchTasks asks for the records of the first ready fibers.
+func (c *Carrier) prefetchTasks() {
+	for f := c.ready.head; f != nil && c.gathered.add(mem.Address(f.task)); {
 		f = f.next
 	}
 	sys.Prefetch(c.gathered.take(), 0, mem.SizeOf[Task]())
+}
+
+func (c *Carrier) prefetchSleepers() {
+	for t := range c.loop.Imminent {
+		if f, is := t.Target.(*fiberTimer); !is || !c.gathered.add(mem.Address(f)) {
+			break
+		}
+	}
+	c.rollCall.next.Launch(c.gathered.take(), sleeperSize)
 }
 
 func (c *Carrier) prefetchPoked() {
@@ -104,7 +83,7 @@ func (c *Carrier) prefetchPoked() {
 		}
 	}
 	c.lock.Release(&c.holder)
-	c.flock.Launch(c.gathered.take(), waiterSize)
+	c.rollCall.next.Launch(c.gathered.take(), waiterSize)
 }
 
 // prefetchMembers is for a cascade, under the scope's lock. Other threads may be starting or ending the tasks.
@@ -117,20 +96,4 @@ func (c *Carrier) prefetchMembers(m *member) {
 		}
 	}
 	sys.Prefetch(c.gathered.take(), markedFrom, markedTo)
-}
-
-// end gives the link that the next push sets.
-func (q *fiberQueue) end() **Fiber {
-	if q.head == nil {
-		return &q.head
-	}
-	return &q.tail.next
-}
-
-// searchDelay holds back the search for cycles while a crowd is being woken, as it would visit them all.
-func (c *Carrier) searchDelay() int64 {
-	if c.mail.Load() != 0 {
-		return 10 * suspicionAge
-	}
-	return 0
 }

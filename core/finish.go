@@ -39,7 +39,7 @@ func (c *Carrier) Exit(value int64) *Fiber {
 func (c *Carrier) exit(value int64) *Fiber {
 	c.holder.ReleaseBiased()
 	f := c.Current
-	c.flock.Step()
+	c.rollCall.next.Step()
 	f.SP = 0 // so that no dump unwinds what the function has left
 	if tracing {
 		c.traceExit(f)

@@ -183,7 +183,7 @@ func (c *Carrier) sleep(isPooled bool) {
 			}
 			c.postponeTimers()
 			code = c.loop.Wait(until)
-			c.mailOverdue()
+			c.queuePostponed()
 			if quiet {
 				c.turnDoze()
 				c.holder.Wake()
@@ -196,7 +196,7 @@ func (c *Carrier) sleep(isPooled bool) {
 			c.signalled()
 		}
 		if c.hasWork() || c.finishedServing() {
-			c.pace.expectsReply = c.hasNews() && !c.loop.Behind()
+			c.pace.expectsReply = c.hasNews()
 			return
 		}
 	}

@@ -64,6 +64,7 @@ func (c *Carrier) BeginReplay(seed uint64) *Fiber {
 	code := c.mayChangeClock()
 	if code == status.OK {
 		c.endOffer(c)
+		c.dropRollCall()
 		c.startReplay(seed)
 	}
 	return c.fail(code)

@@ -33,9 +33,7 @@ func (c *Carrier) giveWay(f *Fiber) *Fiber {
 	if c.replays() {
 		return c.preempt(f)
 	}
-	if c.tick(); c.hasNews() {
-		c.readNews()
-	}
+	c.tick()
 	c.ready.push(f)
 	return c.next()
 }
@@ -92,6 +90,10 @@ func (c *Carrier) Search() *Fiber {
 		if then == nil {
 			return f
 		}
+		if f == &c.rollCall.place {
+			c.wakeFlock()
+			continue
+		}
 		// The gate sets Current only if it switches, so it must find it as it left it.
 		caller := c.Current
 		f.then, c.Current = nil, f
@@ -109,8 +111,7 @@ func (c *Carrier) findWork() *Fiber {
 	}
 	for {
 		if c.ready.head == nil && c.hasNews() {
-			c.readSomeNews(flockSize)
-			c.pace.flocks++
+			c.readNews()
 		}
 		if c.admit > 0 || c.ready.head == nil {
 			c.admit = max(c.admit, 1) - 1
@@ -139,17 +140,13 @@ func (c *Carrier) hasUnstarted() bool { return c.fresh.length.Load()|c.bound.len
 func (c *Carrier) hasNews() bool { return mem.Address(c.inbox.Load())|uintptr(c.mail.Load()) != 0 }
 
 // readNews takes in what other threads have sent.
-func (c *Carrier) readNews() { c.readSomeNews(unlimited) }
-
-// readSomeNews wakes about limit cancelled fibers, and as many whose timers were postponed. Mail remains for the rest.
-func (c *Carrier) readSomeNews(limit int) {
+func (c *Carrier) readNews() {
 	if c.inbox.Load() != nil {
 		c.drainInbox()
 	}
 	if c.mail.Load() != 0 {
 		c.mail.Store(0)
-		c.servePokes(limit)
-		c.wakeSleepers(limit)
+		c.readPokes()
 	}
 }
 
@@ -162,15 +159,14 @@ func (c *Carrier) tick() {
 	p := &c.pace
 	p.ticks++
 	c.stacks.Sample()
+	if c.hasNews() {
+		c.readNews()
+	}
 	if !c.loop.Quiet() {
 		c.postponeTimers()
 		c.loop.Check()
-		c.mailOverdue()
+		c.queuePostponed()
 	}
-	if c.hasNews() {
-		c.readSomeNews(c.wakingLimit())
-	}
-	p.flocks = 0
 	if pool.offerCount.Load() > c.offered.Load() && c.is(pooled) {
 		c.rescue()
 	}
@@ -206,8 +202,7 @@ func (c *Carrier) admitSome() {
 // pace is what a carrier remembers in order to share its time well.
 type pace struct {
 	ticks, lastAdmission, admissionGap uint32
-	flocks                             uint32 // times since the last tick that it ran out of ready fibers and read the news
-	depthFirst                         bool   // an await has started a task since the last tick
+	depthFirst                         bool // an await has started a task since the last tick
 	justAdmitted                       bool
 	poolWasRunning                     bool   // for the thread that runs a shutdown
 	expectsReply                       bool   // it has dealt with another thread since it last idled
@@ -219,12 +214,4 @@ type pace struct {
 	stoleAt, stealAfter, rescueAfter   int64
 	retireAt                           int64 // for an idle helper
 	liveAtSteal, stolenCount           uint32
-}
-
-// wakingLimit goes on a flock at a time only while the crowd has most turns. Otherwise all of it joins the ready queue.
-func (c *Carrier) wakingLimit() int {
-	if c.ready.head == nil || c.pace.flocks*flockSize >= turnsPerTick/2 {
-		return flockSize
-	}
-	return unlimited
 }

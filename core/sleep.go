@@ -14,7 +14,7 @@ func (c *Carrier) Sleep(duration int64) *Fiber {
 	if when := min(f.saved[0], f.deadline); when != forever {
 		c.loop.Arm(f.timer, when)
 	}
-	c.flock.Step()
+	c.rollCall.next.Step()
 	c.park(f, sleeping, endWait)
 	return c.next()
 }

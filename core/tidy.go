@@ -113,7 +113,7 @@ func (c *Carrier) endPeriod(now int64) {
 
 func (c *Carrier) destroyStacks(count int) {
 	// An idle fiber may still be on the list of pokes, or of suspects.
-	c.servePokes(unlimited)
+	c.servePokes()
 	c.inspection.suspects.acquit(0)
 	for range count {
 		s := c.stacks.TakeLargest()

@@ -369,5 +369,8 @@ func (c *Carrier) Interrupted() *Fiber {
 	if c.hasNews() {
 		c.readNews()
 	}
+	if c.rollCall.queued {
+		c.servePokes()
+	}
 	return c.fail(c.Current.interruption())
 }

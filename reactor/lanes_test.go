@@ -60,8 +60,8 @@ func TestTimerTokensCompleteInOrderOfDeadline(t *testing.T) {
 			default:
 				now += random.Int64N(300_000) * 1000
 				loop.Postpone(seed%2 == 0)
-				for loop.Advance(now); loop.Behind(); {
-					loop.CatchUp(1 + random.IntN(2))
+				for loop.Advance(now); loop.Behind(loop.Horizon()); {
+					loop.CatchUp(loop.Horizon(), 1 + random.IntN(2))
 				}
 				due := slices.DeleteFunc(byDeadline(), func(p plannedTimer) bool { return p.when > now })
 				tokens, values := make([]Token, len(due)+1), make([]int64, len(due)+1)

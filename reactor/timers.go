@@ -130,24 +130,23 @@ func (w *wheel) expire(now int64) {
 
 func (w *wheel) due(now int64) bool { return w.count > 0 && now >= w.earliest }
 
-// expireSome fires up to limit of the timers that are due in the first slot, and counts them.
-func (w *wheel) expireSome(now int64, limit int) (fired int) {
+// expireSome fires up to limit of the timers that are due in the first slot.
+func (w *wheel) expireSome(now int64, limit int) {
 	// What a target arms waits for a later time, so that expiry ends.
 	w.floor = now + 1
 	present := uint64(now) >> tickShift
 	if slot, is := w.enterFirst(present); is {
 		w.sort(slot)
-		for t := w.slots[slot]; t != nil && t.when <= now && fired < limit; t = w.slots[slot] {
+		for t := w.slots[slot]; t != nil && t.when <= now && limit > 0; t = w.slots[slot] {
 			w.unlink(t, slot)
 			t.Target.Expired()
-			fired++
+			limit--
 		}
 	}
 	w.floor = 0
 	if w.earliest = w.alarm(); !w.due(now) {
 		w.cursor = max(w.cursor, present)
 	}
-	return fired
 }
 
 // enterFirst moves the cursor to the first near slot, unless that is after the present tick.

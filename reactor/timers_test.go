@@ -45,8 +45,8 @@ func TestWheelMatchesASortedList(t *testing.T) {
 			fired = nil
 			for seed%2 == 0 && w.due(now) {
 				before, limit := len(fired), 1+random.IntN(3)
-				if n := w.expireSome(now, limit); n > limit || n != len(fired)-before {
-					t.Fatalf("seed %d: fired %d timers and counted %d, with a limit of %d", seed, len(fired)-before, n, limit)
+				if w.expireSome(now, limit); len(fired)-before > limit {
+					t.Fatalf("seed %d: fired %d timers, with a limit of %d", seed, len(fired)-before, limit)
 				}
 			}
 			w.expire(now)

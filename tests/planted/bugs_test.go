@@ -60,8 +60,8 @@ var bugs = []bug{
 
 	{"cancelling a wait that has completed", "core/wait.go", "leaveQueue", "c.unlink(&f.waiter)", "($ || BUG)", "TestCancelAgainstTheSendThatWouldEndAReceive/1carriers"},
 	{"no fence after a poke", "core/cancel.go", "poke", "home.mail.Store(1)", instead("home.mail.Publish(1)"), "TestCancelAgainstFallingAsleep"},
-	{"pokes past the limit are forgotten", "core/cancel.go", "servePokes", "c.mail.Publish(1)", skipped, "TestCrowdIsCancelledFromAnotherThread/0carriers"},
-	{"postponed timers are forgotten", "core/crowd.go", "mailOverdue", "c.mail.Publish(1)", skipped, "TestCrowdSleepsInOrder/0carriers"},
+	{"a poke goes unannounced", "core/cancel.go", "readPokes", "c.poked.announced = false", "if !BUG || count == 0 { $ }", "TestCrowdIsCancelledFromAnotherThread/0carriers"},
+	{"the roll call forgets its pokes", "core/roll_call.go", "wakeFlock", "c.serveFlock()", "($ && !BUG)", "TestCrowdIsCancelledFromAnotherThread/0carriers"},
 	{"a cancelled waiter is served", "core/wait.go", "claim", "w.cancelled.Load() != 0", never, "TestCancelIsSeenByEveryLaterSender/1carriers"},
 
 	{"a cascade leaves the closer waiting", "core/cancel.go", "cancelMembers", "c.wakeCloserIfEmpty(s)", skipped, "TestScopeCloseAgainstOtherThreads/1carriers"},

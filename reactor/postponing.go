@@ -6,15 +6,16 @@ package reactor
 // Once it is off, they fire those too.
 func (l *Loop) Postpone(on bool) { l.postponing = on }
 
-// Behind reports that CatchUp has work.
-func (l *Loop) Behind() bool { return l.wheel.due(l.wheel.horizon) }
+// Horizon is the time by which the postponed timers were due.
+func (l *Loop) Horizon() int64 { return l.wheel.horizon }
 
-// CatchUp fires the next postponed timers, which are among the Imminent ones, and counts them.
-func (l *Loop) CatchUp(limit int) int {
-	w := &l.wheel
-	fired := w.expireSome(w.horizon, limit)
-	l.deliverOverdue(min(w.horizon, w.earliest-1))
-	return fired
+// Behind reports that CatchUp has work.
+func (l *Loop) Behind(horizon int64) bool { return l.wheel.due(horizon) }
+
+// CatchUp fires the next timers that were due by a horizon. They are among the Imminent ones.
+func (l *Loop) CatchUp(horizon int64, limit int) {
+	l.wheel.expireSome(horizon, limit)
+	l.deliverOverdue(min(horizon, l.wheel.earliest-1))
 }
 
 // Imminent yields the timers of the next tick that has any, unless it is far off.
