@@ -39,6 +39,14 @@ func (l *Loop) inSlowly(duration int64) int64 {
 	return After(l.ceiling.renew(), duration)
 }
 
+// From is In for a caller that has read Now for many deadlines at once. It keeps their order with those of In.
+func (l *Loop) From(now, duration int64) int64 {
+	if l.ceiling.span != 0 && duration >= leastRounded {
+		now = max(now, l.ceiling.until)
+	}
+	return After(now, duration)
+}
+
 // Reached spares the precise clock while when is far off.
 //
 //go:nosplit

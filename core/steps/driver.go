@@ -185,7 +185,7 @@ func (d *Driver) obeyAny(orders []Order, from int) (int, status.Code) {
 			if now == 0 {
 				now = d.Loop().Now()
 			}
-			*claim, ok = d.ClaimNew(step, d.RegisterTimer(reactor.After(now, o.Argument), 0))
+			*claim, ok = d.ClaimNew(step, d.RegisterTimer(d.Loop().From(now, o.Argument), 0))
 		case uint64(o.Kind) > Drop:
 			return i, status.Invalid
 		}

@@ -443,3 +443,25 @@ TEST(ending_a_gone_drivers_batch_wakes_whoever_waits_for_it, .seconds = 10) {
   CHECK_OK(status);
   CHECK_OK(fern_reactor_free(r));
 }
+
+TEST(equal_durations_keep_their_order_between_tokens_and_orders, .carriers = CARRIERS_0) {
+  enum { STEPS = 400 };
+  fern_reactor r = fern_reactor_new();
+  fern_order order;
+  fern_woken woken;
+  fern_round round = {r, &order, 0, &woken, 0, FERN_ROUND_NO_WAIT};
+  CHECK_OK(fern_batch_begin(r, 0));
+  for (int i = 0; i < STEPS; i++) {
+    order = i % 2 ? (fern_order){FERN_ORDER_SLEEP, i, FERN_MILLISECOND}
+                  : (fern_order){FERN_ORDER_WAIT, i, fern_reactor_register_timer(r, FERN_MILLISECOND, 0)};
+    round.order_count = 1;
+    CHECK_OK(fern_batch_round(&round));
+  }
+  round.woken_capacity = 1, round.flags = 0;
+  for (int i = 0; i < STEPS; i++) {
+    CHECK_EQ(fern_batch_round(&round), 1);
+    CHECK_EQ(woken.step, i);
+  }
+  CHECK_OK(fern_batch_end(r));
+  CHECK_OK(fern_reactor_free(r));
+}
