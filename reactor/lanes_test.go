@@ -61,7 +61,7 @@ func TestTimerTokensCompleteInOrderOfDeadline(t *testing.T) {
 				now += random.Int64N(300_000) * 1000
 				loop.Postpone(seed%2 == 0)
 				for loop.Advance(now); loop.Behind(loop.Horizon()); {
-					loop.CatchUp(loop.Horizon(), 1 + random.IntN(2))
+					loop.CatchUp(loop.Horizon(), 1+random.IntN(2))
 				}
 				due := slices.DeleteFunc(byDeadline(), func(p plannedTimer) bool { return p.when > now })
 				tokens, values := make([]Token, len(due)+1), make([]int64, len(due)+1)
