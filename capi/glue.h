@@ -26,7 +26,7 @@ enum { GUARD_SIZE = 64 << 10 };
 
 /* sys.Glue. */
 struct glue {
-  void *thunk, *clock_gettime, *calloc, *free, *getenv, *relax, *prefetch, *status_text, *start_thread, *join_thread,
+  void *thunk, *clock_gettime, *calloc, *free, *memmove, *getenv, *relax, *prefetch, *status_text, *start_thread, *join_thread,
       *watch_stacks, *describe_code;
   uintptr_t page_size;
   void *getaddrinfo, *freeaddrinfo, *sigaction, *inet_pton, *inet_ntop, *look_up, *trim_heap;

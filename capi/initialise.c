@@ -7,6 +7,7 @@
 #include <netdb.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -42,6 +43,7 @@ static void initialise(void) {
       .clock_gettime = clock_gettime,
       .calloc = calloc,
       .free = free,
+      .memmove = memmove,
       .getenv = secure_getenv,
       .relax = gate_relax,
       .prefetch = prefetch,

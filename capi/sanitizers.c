@@ -145,7 +145,7 @@ void find_sanitizers(struct glue *glue) {
   /* Behind the cgo gate, the core's memory is the Go runtime's. */
   sanitized = gate_ops && (memcheck || __lsan_ignore_object || __sanitizer_start_switch_fiber || __tsan_switch_to_fiber);
   if (!sanitized && !(gate_ops && valgrind)) return;
-  if (sanitized) glue->calloc = allocate, glue->free = deallocate;
+  if (sanitized) glue->calloc = allocate, glue->free = deallocate, glue->memmove = NULL;
   struct hooks hooks = {
       .run_task = sanitized ? run_task : NULL,
       .map_again = map_again,

@@ -48,9 +48,9 @@ func (r *ring) push(items *byte, count int) {
 		return
 	}
 	from := mem.Slice(items, count*r.itemSize)
-	n := copy(r.from(r.tail), from)
+	n := mem.Move(r.from(r.tail), from)
 	if r.tail += uintptr(n); r.tail == r.end {
-		r.tail = r.start + uintptr(copy(r.from(r.start), from[n:]))
+		r.tail = r.start + uintptr(mem.Move(r.from(r.start), from[n:]))
 	}
 	r.length += count
 }
@@ -61,9 +61,9 @@ func (r *ring) pop(items *byte, count int) {
 		return
 	}
 	to := mem.Slice(items, count*r.itemSize)
-	n := copy(to, r.from(r.head))
+	n := mem.Move(to, r.from(r.head))
 	if r.head += uintptr(n); r.head == r.end {
-		r.head = r.start + uintptr(copy(to[n:], r.from(r.start)))
+		r.head = r.start + uintptr(mem.Move(to[n:], r.from(r.start)))
 	}
 	r.length -= count
 }

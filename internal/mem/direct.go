@@ -21,6 +21,17 @@ func Free[T any](p *T) {
 	}
 }
 
+// Move is copy, for what may be long. With no runtime, copy does not know of the processor's wider vectors.
+func Move(to, from []byte) int {
+	const leastWorthACall = 256
+	n := min(len(to), len(from))
+	if n < leastWorthACall || sys.C.Memmove == 0 {
+		return copy(to, from)
+	}
+	sys.CallC(sys.C.Memmove, Address(&to[0]), Address(&from[0]), uintptr(n), 0)
+	return n
+}
+
 // Map gives a zeroed T on pages of its own, for good, or nil.
 func Map[T any]() *T { return At[T](sys.Map(uintptr(SizeOf[T]()))) }
 

@@ -37,6 +37,8 @@ func Free[T any](p *T) {
 	}
 }
 
+func Move(to, from []byte) int { return copy(to, from) }
+
 func Map[T any]() *T { return New[T]() }
 
 // Discard keeps the memory: clearing it would race with lookups of stale handles.

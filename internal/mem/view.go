@@ -40,7 +40,7 @@ func CopySmall(to, from *byte, n int) {
 }
 
 //go:noinline
-func copyBytes(to, from *byte, n int) { copy(unsafe.Slice(to, n), unsafe.Slice(from, n)) }
+func copyBytes(to, from *byte, n int) { Move(unsafe.Slice(to, n), unsafe.Slice(from, n)) }
 
 // Address is for handing p to C, which must not outlive it.
 func Address[T any](p *T) uintptr { return uintptr(unsafe.Pointer(p)) }

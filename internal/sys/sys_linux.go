@@ -10,6 +10,7 @@ type Glue struct {
 	ClockGettime uintptr
 	Calloc       uintptr
 	Free         uintptr
+	Memmove      uintptr // 0 under a sanitizer, which would watch it
 	Getenv       uintptr
 	Relax        uintptr
 	Prefetch     uintptr
