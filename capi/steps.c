@@ -2,12 +2,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#define FERN_INLINE_ /* so that fern_done and fern_wait are defined here */
 #include "glue.h"
-
-fern_step fern_done(fern_value result) { return (fern_step){.result = result}; }
-fern_step fern_wait(fern_token token, fern_resume_fn resume, void *frame, fern_drop_fn drop) {
-  return (fern_step){.resume = resume, .token = token, .frame = frame, .drop = drop};
-}
 
 /* These keep a batch within 3 KiB of the caller's stack. */
 enum { STEPS_PER_CALL = 64, STEPS_ON_STACK = 8 };

@@ -357,6 +357,21 @@ struct fern_step {
 };
 fern_step fern_done(fern_value result);
 fern_step fern_wait(fern_token token, fern_resume_fn resume, void *frame, fern_drop_fn drop);
+/* The library exports these two as well. */
+#if defined(__GNUC__)
+#ifndef FERN_INLINE_
+#define FERN_INLINE_ extern __inline__ __attribute__((__gnu_inline__))
+#endif
+FERN_INLINE_ fern_step fern_done(fern_value result) {
+  fern_step step = {NULL, 0, result, NULL, NULL};
+  return step;
+}
+FERN_INLINE_ fern_step fern_wait(fern_token token, fern_resume_fn resume, void *frame, fern_drop_fn drop) {
+  fern_step step = {resume, token, 0, frame, drop};
+  return step;
+}
+#undef FERN_INLINE_
+#endif
 
 /* A reactor belongs to the thread that made it (FERN_WRONG_THREAD), and is freed when that ends.
  * It has one driver at a time, and cannot be freed meanwhile (-EBUSY). */
