@@ -26,13 +26,13 @@ type Table[T any] struct {
 	distances [chunkCount]atomics.Uint64
 
 	// Guarded by lock.Depots.
-	depots     [chunkCount]*depot
 	mapped     int // chunks 1 to mapped exist
 	lowestFree int // no chunk below this has a free slot
 	lent       int // slots in use, or in a cache
+	shelved    int
+	depots     [chunkCount]*depot // the first share a page with the counts
 	// Half-caches pass through the shelf whole, which spares a wide fan-out a visit to each record.
-	shelved int
-	shelf   [shelfSize][cacheSize / 2]*T
+	shelf [shelfSize][cacheSize / 2]*T
 }
 
 const (
@@ -239,7 +239,8 @@ func (t *Table[T]) refill(c *Cache[T], kind Kind) status.Code {
 	for word := range taken {
 		for set := taken[word]; set != 0; set &= set - 1 {
 			i := (word*64 + bits.TrailingZeros64(set)) % chunkSize
-			if slot := slotOf(&chunk[i]); slot.id.Load() == 0 {
+			// A read of a new page would cost a fault of its own.
+			if slot := slotOf(&chunk[i]); untouched || slot.id.Load() == 0 {
 				slot.id.Publish(first | uint64(i^1)*placeStep)
 			}
 			place--
