@@ -66,6 +66,16 @@ func (c *Carrier) prefetchTasks() {
 	sys.Prefetch(c.gathered.take(), 0, mem.SizeOf[Task]())
 }
 
+// prefetchReady is for fibers that were woken all at once. It looks one ahead, to one that the last call has asked for.
+func (c *Carrier) prefetchReady() {
+	if f := c.ready.head; f != nil && f.next != nil {
+		c.gathered.add(mem.Address(f.task))
+		sys.Prefetch(c.gathered.take(), 0, mem.SizeOf[Task]())
+		c.gathered.add(mem.Address(f.next))
+		stacks.Prefetch(c.gathered.take(), startedSize)
+	}
+}
+
 func (c *Carrier) prefetchSleepers() {
 	for t := range c.loop.Imminent {
 		if f, is := t.Target.(*fiberTimer); !is || !c.gathered.add(mem.Address(f)) {

@@ -39,7 +39,11 @@ func (c *Carrier) Exit(value int64) *Fiber {
 func (c *Carrier) exit(value int64) *Fiber {
 	c.holder.ReleaseBiased()
 	f := c.Current
-	c.rollCall.next.Step()
+	if c.rollCall.queued {
+		c.rollCall.next.Step()
+	} else if c.crowded() {
+		c.prefetchReady()
+	}
 	f.SP = 0 // so that no dump unwinds what the function has left
 	if tracing {
 		c.traceExit(f)

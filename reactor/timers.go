@@ -197,6 +197,10 @@ func (w *wheel) sort(slot uint) {
 
 // sortRing merges neighbouring runs until one is left.
 func sortRing(head **Timer) {
+	// The timers are most likely cold, and a walk from both ends takes two misses at a time.
+	for first, last := *head, (*head).prev; first != last && first.next != last; {
+		first, last = first.next, last.prev
+	}
 	(*head).prev.next = nil
 	for runs := 0; runs != 1; {
 		runs = 0

@@ -21,11 +21,21 @@ const frameSize = 192
 // Launch finishes the last flock and begins one, of at most FlockSize, with size bytes of each Owner.
 func (k *Flock) Launch(owners []uintptr, size int) {
 	k.Finish()
-	k.count, k.next, k.size = min(len(owners), FlockSize), 0, size
-	for i, owner := range owners[:k.count] {
-		k.owners[i], owners[i] = owner, owner&^(nearSize-1)
+	k.count, k.next, k.size = copy(k.owners[:], owners), 0, size
+	prefetchNearCanaries(owners)
+}
+
+// Prefetch asks for all at once. Like Launch, it overwrites the addresses.
+func Prefetch(owners []uintptr, size int) {
+	sys.Prefetch(owners, -frameSize, size)
+	prefetchNearCanaries(owners)
+}
+
+func prefetchNearCanaries(owners []uintptr) {
+	for i := range owners {
+		owners[i] &^= nearSize - 1
 	}
-	sys.Prefetch(owners, 0, 1) // the near canaries
+	sys.Prefetch(owners, 0, 1)
 }
 
 func (k *Flock) Step() {
