@@ -162,9 +162,15 @@ func (c *Carrier) readPokes() {
 	}
 }
 
+// servePokes serves them all, in the roll call's place if it has one.
 func (c *Carrier) servePokes() {
+	var behind fiberQueue
+	if c.rollCall.queued {
+		behind = c.ready.cutAfter(&c.rollCall.place)
+	}
 	for c.serveFlock() {
 	}
+	c.ready.join(behind)
 }
 
 // serveFlock reports whether there may be more.

@@ -7,10 +7,10 @@ import "ferntask/stacks"
 // steps back behind it, so that waking and running are one visit, and the next flock is prefetched meanwhile.
 //
 // Invariants:
-//   - Its fibers run where they would have, had all been woken when it was queued. A call that needs
-//     them woken sooner, such as Interrupted, moves the rest to the back of the queue.
+//   - Its fibers run where they would have, had all been woken when it was queued. Only a call that
+//     fires timers itself, such as Interrupted, sends the remaining sleepers to the back of the queue.
 //   - A turn at the head of the queue ends. Timers that fall due during it wait for the next, and
-//     pokes that arrive during it are served at once, with all before them.
+//     pokes that arrive during it are served at the next tick, with all before them.
 //   - While there are pokes, the carrier has mail or the roll call is queued.
 type rollCall struct {
 	queued  bool
@@ -55,11 +55,7 @@ func (c *Carrier) wakeFlock() {
 	if r.queued {
 		c.ready.push(&r.place)
 	}
-	if behind.head != nil {
-		rest := behind.head.next
-		c.ready.push(behind.head)
-		behind.head.next, c.ready.tail = rest, behind.tail
-	}
+	c.ready.join(behind)
 	c.queuePostponed()
 }
 
@@ -86,4 +82,20 @@ func (c *Carrier) searchDelay() int64 {
 		return 10 * suspicionAge
 	}
 	return 0
+}
+
+func (q *fiberQueue) cutAfter(f *Fiber) fiberQueue {
+	rest := fiberQueue{f.next, q.tail}
+	f.next, q.tail = nil, f
+	return rest
+}
+
+func (q *fiberQueue) join(rest fiberQueue) {
+	switch {
+	case rest.head == nil:
+	case q.head == nil:
+		*q = rest
+	default:
+		q.tail.next, q.tail = rest.head, rest.tail
+	}
 }

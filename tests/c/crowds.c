@@ -18,6 +18,12 @@ static fern_value wait_to_be_interrupted(void *index) {
   started++;
   CHECK_EQ(fern_sleep(FERN_FOREVER), when == FERN_FOREVER ? FERN_CANCELLED : FERN_TIMED_OUT);
   if (when != FERN_FOREVER) CHECK_GE(fern_now(), when);
+  /* A further cancellation, while the rest of the crowd has yet to be woken. */
+  if (NUMBER(index) == CROWD / 2) {
+    fern_scope own = fern_scope_open(0);
+    CHECK_OK(fern_scope_cancel(own));
+    CHECK_EQ(fern_scope_close(own, NULL), when == FERN_FOREVER ? FERN_CANCELLED : FERN_TIMED_OUT);
+  }
   in_order = in_order && when >= last_seen;
   last_seen = when;
   ended++;
