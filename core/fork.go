@@ -108,7 +108,7 @@ func (c *Carrier) forgetThreads() {
 	pool.size.Store(0)
 	pool.offerCount.Store(0)
 	pool.watcher.Publish(nil)
-	words := registry.count.Load()/64 + 1
+	words := registry.count.Load()/carriersPerLine + 1
 	clear(pool.offers[:min(words, uint32(len(pool.offers)))])
 	clear(pool.sleepers[:min(words, uint32(len(pool.sleepers)))])
 	helpers.count.Store(0)

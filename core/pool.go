@@ -29,6 +29,7 @@ var pool struct {
 	offerCount atomics.Uint32
 	_          cacheLine
 	watcher    atomics.Pointer[Carrier]
+	_          cacheLine
 	offers     carrierSet
 	sleepers   carrierSet
 

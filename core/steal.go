@@ -37,21 +37,28 @@ const (
 	rescueGap    = 100_000
 )
 
-// A carrierSet has a bit for each carrier's number.
-type carrierSet [maxThreads / 64]atomics.Uint64
+// A carrierSet has a bit for each carrier's number. Carriers write one at every sleep, so few share a cache line.
+type carrierSet [maxThreads / carriersPerLine]struct {
+	atomics.Uint64
+	_ [56]byte
+}
 
-func (s *carrierSet) add(c *Carrier) { s[c.number/64].Or(1 << (c.number % 64)) }
+const carriersPerLine = 8
+
+func (s *carrierSet) add(c *Carrier) {
+	s[c.number/carriersPerLine].Or(1 << (c.number % carriersPerLine))
+}
 
 // remove reports whether the carrier was in the set.
 func (s *carrierSet) remove(c *Carrier) bool {
-	bit := uint64(1) << (c.number % 64)
-	return s[c.number/64].And(^bit)&bit != 0
+	bit := uint64(1) << (c.number % carriersPerLine)
+	return s[c.number/carriersPerLine].And(^bit)&bit != 0
 }
 
 // from gives the first member whose number is at least this, or nil.
 func (s *carrierSet) from(number uint32) *Carrier {
-	for limit := registry.count.Load(); number < limit; number = number&^63 + 64 {
-		if word := s[number/64].Load() >> (number % 64); word != 0 {
+	for limit := registry.count.Load(); number < limit; number += carriersPerLine - number%carriersPerLine {
+		if word := s[number/carriersPerLine].Load() >> (number % carriersPerLine); word != 0 {
 			return registry.carriers[number+uint32(bits.TrailingZeros64(word))].Load()
 		}
 	}

@@ -163,8 +163,7 @@ func (c *Carrier) recycle(t *Task) {
 	if c.caches.tasks.CanKeep(&t.Slot) {
 		c.caches.tasks.Keep(t)
 	} else {
-		tasks.Put(&c.caches.tasks, t)
-		c.noteSpareRecords()
+		c.putSpareRecord(t)
 	}
 }
 

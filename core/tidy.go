@@ -31,12 +31,17 @@ type tidying struct {
 // spareRecords is set while the task table may have chunks to trim.
 var spareRecords atomics.Uint32
 
-func (c *Carrier) noteSpareRecords() {
-	if spareRecords.Load() != 0 || spareRecords.Swap(1) != 0 {
-		return
+// putSpareRecord is for one that the cache has no room for.
+//
+//go:noinline
+func (c *Carrier) putSpareRecord(t *Task) {
+	// A host may never wait again, so a carrier of the pool sees to the trimming.
+	tidies := c.is(pooled) || pool.size.Load() == 0
+	if tidies {
+		c.caches.tasks.Widen()
 	}
-	// A host may never wait again, so a carrier of the pool sees to it.
-	if !c.is(pooled) && pool.size.Load() != 0 {
+	tasks.Put(&c.caches.tasks, t)
+	if spareRecords.Load() == 0 && spareRecords.Swap(1) == 0 && !tidies {
 		first := pool.carriers[0].Load()
 		first.mail.Store(1)
 		first.loop.Wake()
@@ -55,11 +60,15 @@ func trimRecords() {
 
 func (c *Carrier) activity() uint64 { return c.spawned.Load() + c.ended.Load() }
 
+func (c *Carrier) hasSurplus() bool {
+	return c.stacks.Idle() > keptStacks || spareRecords.Load() != 0 || c.caches.tasks.IsWide()
+}
+
 // tidyWhileIdle does a slice of the work that is due, and gives when there is more.
 func (c *Carrier) tidyWhileIdle() int64 {
 	t := &c.tidying
 	c.stacks.Sample()
-	if t.due == 0 && t.activity == c.activity() && c.stacks.Idle() <= keptStacks && spareRecords.Load() == 0 {
+	if t.due == 0 && t.activity == c.activity() && !c.hasSurplus() {
 		return forever
 	}
 	now := sys.Now()
@@ -89,7 +98,7 @@ func (c *Carrier) tidyWhileIdle() int64 {
 }
 
 func (c *Carrier) tidyWhileBusy() {
-	if c.stacks.Idle() > keptStacks || spareRecords.Load() != 0 {
+	if c.hasSurplus() {
 		c.tidyWhileIdle()
 	}
 }
@@ -99,8 +108,14 @@ func (c *Carrier) endPeriod(now int64) {
 	quiet := t.activity == c.activity()
 	t.surplus, t.activity, t.due = c.stacks.Surplus(), c.activity(), now+tidyPeriod
 	t.periods++
-	if (quiet || t.periods%periodsPerBusyTrim == 0) && spareRecords.Swap(0) != 0 {
-		trimRecords()
+	if quiet || t.periods%periodsPerBusyTrim == 0 {
+		wide := c.caches.tasks.IsWide()
+		if wide {
+			tasks.Flush(&c.caches.tasks)
+		}
+		if spareRecords.Swap(0) != 0 || wide {
+			trimRecords()
+		}
 	}
 	if !quiet {
 		return

@@ -31,14 +31,13 @@ type Table[T any] struct {
 	lent       int // slots in use, or in a cache
 	shelved    int
 	depots     [chunkCount]*depot // the first share a page with the counts
-	// Half-caches pass through the shelf whole, which spares a wide fan-out a visit to each record.
-	shelf [shelfSize][cacheSize / 2]*T
+	// Batches pass through the shelf whole, which spares a wide fan-out a visit to each record.
+	shelf [shelfSize][batchSize]*T
 }
 
 const (
 	chunkSize  = 1 << placeBits
 	chunkCount = 1 << chunkBits
-	cacheSize  = 256
 	shelfSize  = 256
 )
 
@@ -91,85 +90,61 @@ func (t *Table[T]) chunk(number int) *chunk[T] {
 	return mem.At[chunk[T]](mem.Address(&t.blank) - uintptr(t.distances[number].Load()))
 }
 
-// A Cache is one thread's supply of closed records.
-type Cache[T any] struct {
-	count   atomics.Uint32 // written by its thread alone
-	records [cacheSize]*T
-}
-
-// Count may be read from any thread.
-func (c *Cache[T]) Count() int { return int(c.count.Load()) }
-
-func (c *Cache[T]) Holds() bool { return c.count.Peek() != 0 }
-
-// Take follows Holds, and gives a closed record.
-func (c *Cache[T]) Take() *T {
-	n := c.count.Peek() - 1
-	c.count.Publish(n)
-	return c.records[uint8(n)]
-}
-
-// CanKeep reports that a record, open or closed, does not need the table's Put.
-func (c *Cache[T]) CanKeep(s *Slot) bool {
-	// Neither the last generation nor the one after it; and none at all if the cache is full.
-	return (s.id.Peek()+generationStep)&generationMask > generationStep|uint64(c.count.Peek()/cacheSize)<<kindShift
-}
-
-// Keep takes a closed record.
-func (c *Cache[T]) Keep(record *T) {
-	n := c.count.Peek()
-	c.records[uint8(n)] = record
-	c.count.Publish(n + 1)
-}
-
 // Get gives a closed record to fill in and Open, or why there is none.
 func (t *Table[T]) Get(c *Cache[T], kind Kind) (*T, status.Code) {
-	if c.Count() == 0 {
+	if !c.Holds() {
 		if code := t.refill(c, kind); code != status.OK {
 			return nil, code
 		}
+		c.drawn += c.Count()
 	}
 	return c.Take(), status.OK
 }
 
 // Put takes back a record that is closed, or was never opened.
 func (t *Table[T]) Put(c *Cache[T], record *T) {
-	if c.Count() == cacheSize {
-		t.shelveHalf(c)
-	}
-	if slotOf(record).id.Load()&generationMask != 0 {
+	// One whose generation has wrapped holds an id of its neighbour for good.
+	worn := slotOf(record).id.Load()&generationMask == 0
+	if !worn && c.open() {
+		if c.Count() == len(c.records) {
+			t.shelve(c)
+		}
 		c.Keep(record)
-	} else {
-		// The generation has wrapped. The slot holds an id of its neighbour for good.
-		lock.Depots.Acquire()
-		t.lent--
-		lock.Depots.Release()
+		return
 	}
+	lock.Depots.Acquire()
+	if t.lent--; !worn {
+		t.file([]*T{record})
+	}
+	lock.Depots.Release()
 }
 
-// Flush empties a cache.
+// Flush empties a cache, and frees its memory.
 func (t *Table[T]) Flush(c *Cache[T]) {
-	if n := c.Count(); n > 0 {
+	for n := c.Count(); n > 0; n = c.Count() {
+		left := max(n-cacheSize, 0)
 		lock.Depots.Acquire()
-		t.file(c.records[:n])
-		t.lent -= n
-		c.count.Publish(0)
+		t.file(c.records[left:n])
+		t.lent -= n - left
+		c.count.Publish(uint32(left))
 		lock.Depots.Release()
 	}
+	c.close()
 }
 
-func (t *Table[T]) shelveHalf(c *Cache[T]) {
-	const half = cacheSize / 2
+func (t *Table[T]) shelve(c *Cache[T]) {
+	left := len(c.records) - batchSize
 	lock.Depots.Acquire()
 	if t.shelved < shelfSize {
-		copy(t.shelf[t.shelved][:], c.records[half:])
+		copy(t.shelf[t.shelved][:], c.records[left:])
 		t.shelved++
 	} else {
-		t.file(c.records[half:])
+		t.file(c.records[left:])
 	}
-	t.lent -= half
-	c.count.Publish(half)
+	t.lent -= batchSize
+	c.count.Publish(uint32(left))
 	lock.Depots.Release()
+	c.drawn = max(c.drawn-batchSize, 0)
 }
 
 // file lists records in their chunks' depots.
@@ -200,11 +175,14 @@ func (t *Table[T]) markFree(word, mask uint64) {
 
 // refill takes from the shelf, or else the lowest free slots, so that high chunks empty out after a burst.
 func (t *Table[T]) refill(c *Cache[T], kind Kind) status.Code {
+	if !c.open() {
+		return status.NoMemory
+	}
 	lock.Depots.Acquire()
 	if t.shelved > 0 {
 		t.shelved--
-		t.lent += copy(c.records[:], t.shelf[t.shelved][:])
-		c.count.Publish(cacheSize / 2)
+		t.lent += copy(c.records, t.shelf[t.shelved][:])
+		c.count.Publish(batchSize)
 		lock.Depots.Release()
 		return status.OK
 	}
@@ -222,7 +200,7 @@ func (t *Table[T]) refill(c *Cache[T], kind Kind) status.Code {
 	d := t.depots[number]
 	var taken [len(d.free)]uint64
 	n := 0
-	for word := 0; word < len(taken) && n <= cacheSize/2-64; word++ {
+	for word := 0; word < len(taken) && n <= batchSize-64; word++ {
 		taken[word], d.free[word] = d.free[word], 0
 		n += bits.OnesCount64(taken[word])
 	}
@@ -244,7 +222,7 @@ func (t *Table[T]) refill(c *Cache[T], kind Kind) status.Code {
 				slot.id.Publish(first | uint64(i^1)*placeStep)
 			}
 			place--
-			c.records[uint8(place)] = &chunk[i]
+			c.records[place] = &chunk[i]
 		}
 	}
 	c.count.Publish(uint32(n))

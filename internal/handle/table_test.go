@@ -191,3 +191,30 @@ func TestThreadsNeverShareARecord(t *testing.T) {
 		t.Errorf("%d records are still lent", table.Lent())
 	}
 }
+
+func TestACacheWidensOnlyAsFarAsItsThreadHasDrawn(t *testing.T) {
+	for _, count := range []int{100, 3000, 3 * widestCacheSize} {
+		spawner := newUser()
+		for _, closer := range []*user{{Table: spawner.Table}, spawner} {
+			records := make([]*record, count)
+			for i := range records {
+				records[i], _ = spawner.open()
+			}
+			for _, r := range records {
+				closer.cache.Widen()
+				closer.close(r)
+			}
+			least, most := min(count, widestCacheSize-batchSize), widestCacheSize
+			if closer != spawner {
+				least, most = 0, cacheSize
+			}
+			if held := closer.cache.Count(); held < least || held > most {
+				t.Errorf("of %d records it holds %d, not %d to %d", count, held, least, most)
+			}
+			closer.Flush(&closer.cache)
+		}
+		if spawner.Lent() != 0 || spawner.cache.IsWide() {
+			t.Errorf("after a flush, %d records are lent", spawner.Lent())
+		}
+	}
+}
