@@ -140,7 +140,6 @@ enum op {
   OP_TURN_LOOP,
   OP_LEAVE_LOOP,
 
-  /* On a thread that cannot get a carrier, the ops above give that status, and those from here on 0. */
   OP_NEXT_ERRAND,
   OP_IS_ALIVE,
   OP_NOW,
@@ -158,4 +157,27 @@ enum op {
 
   OP_COUNT
 };
-#define FIRST_OP_WITHOUT_STATUS OP_NEXT_ERRAND
+
+/* Whether the op's result has no room for a status, so that it is 0 on a thread that cannot get a carrier. */
+static inline int fails_with_zero(enum op op) {
+  switch (op) {
+  case OP_NEXT_ERRAND:
+  case OP_IS_ALIVE:
+  case OP_NOW:
+  case OP_REPLAY_SEED:
+  case OP_THROWN_MESSAGE:
+  case OP_THROWN_NEXT:
+  case OP_GET_LOCAL:
+  case OP_EVENT_IS_SET:
+  case OP_REGISTER:
+  case OP_REGISTER_TIMER:
+  case OP_REGISTER_FD:
+  case OP_REGISTER_CHANNEL:
+  case OP_REGISTER_CASE:
+  case OP_REGISTER_CONNECT:
+  case OP_REGISTER_REMOTE:
+    return 1;
+  default:
+    return 0;
+  }
+}

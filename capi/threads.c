@@ -79,7 +79,7 @@ static fern_status attach(void) {
 HIDDEN int64_t gate_detour(enum op op, uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e) {
   if (!gate_thread.carrier) {
     fern_status status = attach();
-    if (status != FERN_OK) return op < FIRST_OP_WITHOUT_STATUS && op != OP_REGISTER ? status : 0;
+    if (status != FERN_OK) return fails_with_zero(op) ? 0 : status;
   }
   if (tracing && op != OP_SERVE && op != OP_LISTEN) gate_enter(OP_TRACE_TURN);
   int64_t result = sanitized ? sanitized_call(op, (uintptr_t[]){a, b, c, d, e}, __builtin_return_address(0)) : gate_enter(op, a, b, c, d, e);
