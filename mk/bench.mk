@@ -51,7 +51,7 @@ test-bench:
 # Each workload checks its own result. The timings are not judged.
 test-extra: test-bench-programs
 test-bench-programs:
-	$(MAKE) bench BENCH="-suites tasks,scaling,structured,steps -repeats 1 -timeout 2m -peers none" >/dev/null
+	$(MAKE) bench BENCH="-suites tasks,scaling,structured,features,steps -repeats 1 -timeout 2m -peers none" >/dev/null
 
 lint: lint-bench
 lint-bench:

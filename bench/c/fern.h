@@ -19,6 +19,12 @@ static inline void channel_send(fern_channel channel, const void *item) { OK(fer
 static inline void channel_receive(fern_channel channel, void *item) { OK(fern_channel_receive(channel, item)); }
 static inline void channel_free(fern_channel channel) { OK(fern_channel_free(channel)); }
 
+static inline void in_scope(int count, size_t limit, fern_task_fn body) {
+  fern_scope scope = fern_scope_open(limit);
+  for (int i = 0; i < count; i++) OK(fern_scope_spawn(scope, body, NULL));
+  OK(fern_scope_close(scope, NULL));
+}
+
 /* One thread is the caller's own. More are that many carriers. */
 static inline void use_threads(void) { OK(fern_set_carriers(threads == 1 ? 0 : threads)); }
 

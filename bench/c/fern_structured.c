@@ -6,16 +6,10 @@ static fern_channel left, right;
 static fern_mutex mutex;
 static fern_semaphore semaphore;
 
-static void in_scope(int count, fern_task_fn body) {
-  fern_scope scope = fern_scope_open(0);
-  for (int i = 0; i < count; i++) OK(fern_scope_spawn(scope, body, NULL));
-  OK(fern_scope_close(scope, NULL));
-}
-
 static fern_value count_one(void *) { return ++counter; }
 static void scope(long n) {
   counter = 0;
-  for (long i = 0; i < n; i += 10) in_scope(10, count_one);
+  for (long i = 0; i < n; i += 10) in_scope(10, 0, count_one);
   CHECK(counter == n);
 }
 
@@ -90,7 +84,7 @@ static fern_value yield_holding_mutex(void *) {
 }
 static void mutex_contended(long n) {
   counter = 0, rounds = n / 8;
-  in_scope(8, yield_holding_mutex);
+  in_scope(8, 0, yield_holding_mutex);
   CHECK(counter == n);
 }
 
@@ -112,7 +106,7 @@ static fern_value yield_holding_permit(void *) {
 }
 static void semaphore_contended(long n) {
   rounds = n / 8;
-  in_scope(8, yield_holding_permit);
+  in_scope(8, 0, yield_holding_permit);
 }
 
 static fern_value wait_for_cancellation(void *) {

@@ -14,7 +14,7 @@ typedef CHANNEL(uint64_t) word_channel;
 static task_handle tasks[MILLION];
 static uint64_t cells[MILLION];
 static long counter, rounds, width;
-static word_channel ping, pong;
+static word_channel ping;
 
 static void run_all(long count, task_result (*body)(void *)) {
   for (long i = 0; i < count; i++) cells[i] = i, spawn(&tasks[i], body, &cells[i]);
@@ -114,8 +114,8 @@ static void skynet(void) {
 static int capacity;
 static void (*spawn_partner)(task_handle *, task_result (*)(void *), void *) = spawn;
 
-static task_result ponger(void *) {
-  word_channel in = ping, out = pong;
+static task_result ponger(void *channels) {
+  word_channel in = ((word_channel *)channels)[0], out = ((word_channel *)channels)[1];
   for (long i = rounds; i > 0; i--) {
     uint64_t value;
     channel_receive(in, &value);
@@ -124,16 +124,19 @@ static task_result ponger(void *) {
   }
   return 0;
 }
-static void pingpong(long n) {
-  word_channel out = ping = CHANNEL_NEW(uint64_t, capacity), in = pong = CHANNEL_NEW(uint64_t, capacity);
+static task_result pinger(void *) {
+  word_channel out = CHANNEL_NEW(uint64_t, capacity), in = CHANNEL_NEW(uint64_t, capacity), both[] = {out, in};
+  task_handle partner;
   uint64_t value = 0;
-  rounds = n;
-  spawn_partner(&tasks[0], ponger, NULL);
-  for (long i = 0; i < n; i++) channel_send(out, &value), channel_receive(in, &value);
-  join(&tasks[0]);
+  spawn_partner(&partner, ponger, both);
+  for (long i = rounds; i > 0; i--) channel_send(out, &value), channel_receive(in, &value);
+  join(&partner);
   channel_free(out), channel_free(in);
-  CHECK(value == (uint64_t)n);
+  CHECK(value == (uint64_t)rounds);
+  return 0;
 }
+static void pingpong(long n) { rounds = n, pinger(NULL); }
+static void pairs(long n) { rounds = n / 1000, run_all(1000, pinger); }
 
 #define DEFINE_PIPELINE(name, element, count, room)                              \
   typedef struct { element part[count]; } name##_item;                           \
@@ -159,6 +162,8 @@ static void pingpong(long n) {
     channel_free(channel);                                                       \
   }
 DEFINE_PIPELINE(pipeline, uint64_t, 1, 1024)
+DEFINE_PIPELINE(pipeline_cap1, uint64_t, 1, 1)
+DEFINE_PIPELINE(pipeline_cap16, uint64_t, 1, 16)
 DEFINE_PIPELINE(pipeline_1b, uint8_t, 1, 1024)
 DEFINE_PIPELINE(pipeline_4k, uint64_t, 512, 64)
 
@@ -284,6 +289,9 @@ static void run_task_workload(void) {
   if (is("pingpong")) capacity = 1, per_op(pingpong, 1000);
   if (is("rendezvous")) capacity = 0, per_op(pingpong, 1000);
   if (is("pipeline")) per_op(pipeline, 100000);
+  if (is("pairs")) capacity = 1, per_op(pairs, 100000);
+  if (is("pipeline_cap1")) per_op(pipeline_cap1, 1000);
+  if (is("pipeline_cap16")) per_op(pipeline_cap16, 10000);
   if (is("pipeline_1b")) per_op(pipeline_1b, 100000);
   if (is("pipeline_4k")) per_op(pipeline_4k, 10000);
   if (is("channel_4x4")) per_op(channel_4x4, 100000);

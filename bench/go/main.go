@@ -22,6 +22,7 @@ func main() {
 	go func() {
 		runTaskWorkload(os.Args[1])
 		runStructuredWorkload(os.Args[1])
+		runFeatureWorkload(os.Args[1])
 		runEchoServer(os.Args[1])
 		os.Exit(2)
 	}()

@@ -39,9 +39,15 @@ func runTaskWorkload(name string) {
 	case "rendezvous":
 		perOp(pingpong(0), 1000)
 	case "pipeline":
-		perOp(pipeline[int], 100_000)
+		perOp(pipeline[int](1024), 100_000)
+	case "pipeline_cap1":
+		perOp(pipeline[int](1), 1000)
+	case "pipeline_cap16":
+		perOp(pipeline[int](16), 10_000)
+	case "pairs":
+		perOp(func(n int) { runAll(1000, func(int) int { pingpong(1)(n / 1000); return 0 }) }, 100_000)
 	case "pipeline_1b":
-		perOp(pipeline[byte], 100_000)
+		perOp(pipeline[byte](1024), 100_000)
 	case "pipeline_4k":
 		perOp(pipelineOfPages, 10_000)
 	case "channel_4x4":
@@ -171,17 +177,24 @@ func pingpong(capacity int) func(int) {
 	}
 }
 
-func pipeline[T int | byte](n int) {
-	channel, inOrder := make(chan T, 1024), true
+func startProducing[T int | byte](n, capacity int) chan T {
+	channel := make(chan T, capacity)
 	go func() {
 		for i := range n {
 			channel <- T(i)
 		}
 	}()
-	for i := range n {
-		inOrder = <-channel == T(i) && inOrder
+	return channel
+}
+
+func pipeline[T int | byte](capacity int) func(int) {
+	return func(n int) {
+		channel, inOrder := startProducing[T](n, capacity), true
+		for i := range n {
+			inOrder = <-channel == T(i) && inOrder
+		}
+		check(inOrder)
 	}
-	check(inOrder)
 }
 
 func pipelineOfPages(n int) {

@@ -1,8 +1,20 @@
 """fern-task, with coroutines as tasks."""
 
+from coroutine_workloads import coroutine_workloads
 from measure import CAPACITY, WIDE, announce, main, sum_below
 
-from fern_task import Channel, Socket, listen_async, sleep_async, spawn
+from fern_task import (
+    Channel,
+    Lock,
+    Scope,
+    Socket,
+    blocking_async,
+    concurrent,
+    listen_async,
+    sleep_async,
+    spawn,
+    timeout,
+)
 
 
 async def same(i: int) -> int:
@@ -30,7 +42,7 @@ async def fanout(n: int) -> None:
         assert sum([await t for t in [spawn(same, i) for i in range(WIDE)]]) == sum_below(WIDE)
 
 
-async def pingpong(n: int) -> None:
+async def pingpong(n: int, timed: bool = False) -> None:
     async def other() -> None:
         for _ in range(n):
             await pong.send_async(await ping.receive_async() + 1)
@@ -39,7 +51,11 @@ async def pingpong(n: int) -> None:
     task = spawn(other)
     for _ in range(n):
         await ping.send_async(value)
-        value = await pong.receive_async()
+        if timed:
+            with timeout(1):
+                value = await pong.receive_async()
+        else:
+            value = await pong.receive_async()
     await task
     assert value == n
 
@@ -57,6 +73,18 @@ async def pipeline(n: int) -> None:
     assert total == sum_below(n)
 
 
+async def scope(n: int) -> None:
+    async def add(i: int) -> None:
+        out.append(i)
+
+    out: list[int] = []
+    for first in range(0, n, 10):
+        async with concurrent() as group:
+            for i in range(first, first + 10):
+                group.spawn(add, i)
+    assert sum(out) == sum_below(n)
+
+
 async def echo_server() -> None:
     async def serve(socket: Socket) -> None:
         while data := await socket.read_async(1024):
@@ -68,4 +96,5 @@ async def echo_server() -> None:
         spawn(serve, await listener.accept_async())
 
 
-main(lambda function, *args: spawn(function, *args).result(), globals())
+shared = coroutine_workloads(concurrent, Scope.spawn, sleep_async, Lock, blocking_async)
+main(lambda function, *args: spawn(function, *args).result(), shared | globals())

@@ -3,7 +3,8 @@
 from measure import CAPACITY, announce, main, sum_below
 from plain_workloads import plain_workloads
 
-from fern_task import Channel, Future, Socket, listen, sleep, spawn
+from fern_task import Channel, Future, Lock, Socket, concurrent, listen, sleep, spawn, timeout
+from fern_task import blocking as call_blocking
 
 
 def pipeline_many(n: int) -> None:
@@ -32,5 +33,16 @@ def echo_server() -> None:
         spawn(serve, listener.accept())
 
 
-shared = plain_workloads(spawn, Future.result, sleep, Channel, Channel.send, Channel.receive)
+shared = plain_workloads(
+    spawn,
+    Future.result,
+    sleep,
+    Channel,
+    Channel.send,
+    Channel.receive,
+    concurrent,
+    timeout,
+    Lock,
+    call_blocking,
+)
 main(lambda function, *args: spawn(function, *args).result(), shared | globals())

@@ -4,10 +4,18 @@ import os
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NoReturn
 
 WIDE = 10_000  # tasks in a fan-out
 CAPACITY = 1024  # of the pipeline's channel
+_FIRST_PASS = {
+    "fanout": WIDE,
+    "pipeline": WIDE,
+    "pipeline_many": WIDE,
+    "yield1000": 10 * WIDE,  # so that turns outweigh starting the tasks
+    "blocking": 100,
+}
 
 
 def sum_below(n: int) -> int:
@@ -26,9 +34,11 @@ def main(run: Callable[..., object], workloads: dict[str, Any]) -> NoReturn:
     function, args = workloads.get(name), []
     if name in ("yield2", "yield1000"):
         function, args = workloads["yield_among"], [int(name.removeprefix("yield"))]
+    if name == "timeout_waiting":
+        function = partial(workloads["pingpong"], timed=True)
     if function is None:
         sys.exit(2)
-    n = 10 * WIDE if name == "yield1000" else WIDE  # so that turns outweigh starting the tasks
+    n = _FIRST_PASS.get(name, 1000)
     run(function, *args, n)
     while True:
         wall, cpu = time.perf_counter_ns(), time.process_time_ns()

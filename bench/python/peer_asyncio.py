@@ -3,9 +3,11 @@
 import asyncio
 import os
 import sys
-from asyncio import Queue, StreamReader, StreamWriter, create_task, sleep
+from asyncio import Lock, Queue, StreamReader, StreamWriter, TaskGroup, create_task, sleep, timeout
+from functools import partial
 
 import uvloop
+from coroutine_workloads import coroutine_workloads
 from measure import CAPACITY, WIDE, announce, main, sum_below
 
 
@@ -35,7 +37,7 @@ async def fanout(n: int) -> None:
         assert total == sum_below(WIDE)
 
 
-async def pingpong(n: int) -> None:
+async def pingpong(n: int, timed: bool = False) -> None:
     async def other() -> None:
         for _ in range(n):
             await pong.put(await ping.get() + 1)
@@ -44,7 +46,11 @@ async def pingpong(n: int) -> None:
     task = create_task(other())
     for _ in range(n):
         await ping.put(value)
-        value = await pong.get()
+        if timed:
+            async with timeout(1):
+                value = await pong.get()
+        else:
+            value = await pong.get()
     await task
     assert value == n
 
@@ -60,6 +66,18 @@ async def pipeline(n: int) -> None:
         total += await queue.get()
     await task
     assert total == sum_below(n)
+
+
+async def scope(n: int) -> None:
+    async def add(i: int) -> None:
+        out.append(i)
+
+    out: list[int] = []
+    for first in range(0, n, 10):
+        async with TaskGroup() as group:
+            for i in range(first, first + 10):
+                group.create_task(add(i))
+    assert sum(out) == sum_below(n)
 
 
 async def echo_server() -> None:
@@ -78,4 +96,11 @@ if os.environ["LOOP"] == "uvloop_eager":
     if sys.version_info < (3, 12):
         sys.exit(2)
     loop.set_task_factory(lambda loop, coro, **_: asyncio.Task(coro, loop=loop, eager_start=True))
-main(lambda function, *args: loop.run_until_complete(function(*args)), globals())
+shared = coroutine_workloads(
+    TaskGroup,
+    lambda group, task: group.create_task(task()),
+    sleep,
+    Lock,
+    partial(loop.run_in_executor, None),
+)
+main(lambda function, *args: loop.run_until_complete(function(*args)), shared | globals())

@@ -1,6 +1,7 @@
 """Trio."""
 
 import trio
+from coroutine_workloads import coroutine_workloads
 from measure import CAPACITY, WIDE, announce, main, sum_below
 
 
@@ -38,7 +39,7 @@ async def fanout(n: int) -> None:
         assert sum(out) == sum_below(WIDE)
 
 
-async def pingpong(n: int) -> None:
+async def pingpong(n: int, timed: bool = False) -> None:
     async def other() -> None:
         for _ in range(n):
             await pong.send(await pinged.receive() + 1)
@@ -50,7 +51,11 @@ async def pingpong(n: int) -> None:
         nursery.start_soon(other)
         for _ in range(n):
             await ping.send(value)
-            value = await ponged.receive()
+            if timed:
+                with trio.fail_after(1):
+                    value = await ponged.receive()
+            else:
+                value = await ponged.receive()
     assert value == n
 
 
@@ -67,6 +72,18 @@ async def pipeline(n: int) -> None:
     assert total == sum_below(n)
 
 
+async def scope(n: int) -> None:
+    async def add(i: int) -> None:
+        out.append(i)
+
+    out: list[int] = []
+    for first in range(0, n, 10):
+        async with trio.open_nursery() as group:
+            for i in range(first, first + 10):
+                group.start_soon(add, i)
+    assert sum(out) == sum_below(n)
+
+
 async def echo_server() -> None:
     async def serve(stream: trio.SocketStream) -> None:
         while data := await stream.receive_some(1024):
@@ -77,4 +94,7 @@ async def echo_server() -> None:
     await trio.serve_listeners(serve, listeners)
 
 
-main(trio.run, globals())
+shared = coroutine_workloads(
+    trio.open_nursery, trio.Nursery.start_soon, trio.sleep, trio.Lock, trio.to_thread.run_sync
+)
+main(trio.run, shared | globals())

@@ -13,6 +13,10 @@ def plain_workloads(
     new_channel: Callable[[int], Any],
     send: Callable[[Any, int], object],
     receive: Callable[[Any], int],
+    new_scope: Callable[[], Any],
+    timeout: Callable[[float], Any],
+    new_lock: Callable[[], Any],
+    call_blocking: Callable[..., int],
 ) -> dict[str, Any]:
     """`result`, `send` and `receive` are unbound methods, so no wrapper adds to their cost."""
 
@@ -39,7 +43,7 @@ def plain_workloads(
                 WIDE
             )
 
-    def pingpong(n: int) -> None:
+    def pingpong(n: int, timed: bool = False) -> None:
         def other() -> None:
             for _ in range(n):
                 send(pong, receive(ping) + 1)
@@ -48,7 +52,11 @@ def plain_workloads(
         task = spawn(other)
         for _ in range(n):
             send(ping, value)
-            value = receive(pong)
+            if timed:
+                with timeout(1):
+                    value = receive(pong)
+            else:
+                value = receive(pong)
         result(task)
         assert value == n
 
@@ -64,4 +72,23 @@ def plain_workloads(
         result(task)
         assert total == sum_below(n)
 
-    return {f.__name__: f for f in (yield_among, spawn_await, fanout, pingpong, pipeline)}
+    def scope(n: int) -> None:
+        out: list[int] = []
+        for first in range(0, n, 10):
+            with new_scope() as group:
+                for i in range(first, first + 10):
+                    group.spawn(out.append, i)
+        assert sum(out) == sum_below(n)
+
+    def mutex_free(n: int) -> None:
+        lock, count = new_lock(), 0
+        for _ in range(n):
+            with lock:
+                count += 1
+        assert count == n
+
+    def blocking(n: int) -> None:
+        assert sum([call_blocking(abs, i) for i in range(n)]) == sum_below(n)
+
+    tasks = (yield_among, spawn_await, fanout, pingpong, pipeline)
+    return {f.__name__: f for f in (*tasks, scope, mutex_free, blocking)}

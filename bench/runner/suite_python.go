@@ -24,6 +24,11 @@ func init() {
 			{workload: "fanout", threads: 1, target: 2, against: uvloop, about: "start 10,000 tasks, then await them"},
 			{workload: "pingpong", threads: 1, target: 2, against: uvloop, about: "a round trip over two channels"},
 			{workload: "pipeline", threads: 1, target: 1, against: uvloop, about: "an item through a channel of 1,024"},
+			{workload: "scope", threads: 1, about: "a task in a `concurrent` block of 10; TaskGroup, a nursery"},
+			{workload: "timeout_waiting", threads: 1, about: "pingpong, with a timeout on the answer"},
+			{workload: "mutex_free", threads: 1, about: "lock and unlock"},
+			{workload: "mutex_contended", threads: 1, about: "8 tasks yield while they hold it"},
+			{workload: "blocking", threads: 1, about: "a round trip to a helper thread"},
 		},
 	})
 	register(suite{
@@ -38,6 +43,10 @@ func init() {
 			{workload: "pingpong", threads: 1, target: 2, about: "a round trip over two channels"},
 			{workload: "pipeline", threads: 1, about: "an item through a channel of 1,024"},
 			{workload: "pipeline_many", threads: 1, target: 2, peerWorkload: "pipeline", about: "the same, sent and received many at once"},
+			{workload: "scope", threads: 1, about: "a task in a `concurrent` block of 10; Group"},
+			{workload: "timeout_waiting", threads: 1, about: "pingpong, with a timeout on the answer"},
+			{workload: "mutex_free", threads: 1, about: "lock and unlock"},
+			{workload: "blocking", threads: 1, about: "a round trip to a helper thread"},
 		},
 	})
 

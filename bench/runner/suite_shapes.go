@@ -8,6 +8,12 @@ func init() {
 		rows: []row{
 			{workload: "pipeline_1b", threads: 1, about: "1-byte items"},
 			{workload: "pipeline_4k", threads: 1, about: "4 KiB items, a channel of 64"},
+			{workload: "pipeline_cap1", threads: 1, about: "a channel of 1"},
+			{workload: "pipeline_cap1", threads: 2},
+			{workload: "pipeline_cap16", threads: 1, about: "a channel of 16"},
+			{workload: "pipeline_cap16", threads: 2},
+			{workload: "pairs", threads: 1, about: "pingpong, in 1,000 pairs at once"},
+			{workload: "pairs", threads: 2},
 			{workload: "fanout10", threads: 1, about: "spawn 10, then await them"},
 			{workload: "fanout10", threads: 2},
 			{workload: "fanout1m", threads: 1, once: true, skip: []string{"Boost.Fiber"}, about: "spawn 1,000,000, then await them"},

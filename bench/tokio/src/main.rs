@@ -1,5 +1,6 @@
 //! Runs the workloads on Tokio. bench/README.md gives the protocol.
 mod echo;
+mod features;
 mod measure;
 mod structured;
 mod tasks;
@@ -17,7 +18,7 @@ fn main() {
         _ => Builder::new_multi_thread(),
     };
     // Tokio is fastest with only the drivers that it needs.
-    if workload.starts_with("time") || workload == "idle" {
+    if workload.starts_with("time") || workload.starts_with("deadline") || workload == "idle" {
         builder.enable_time();
     }
     if workload.ends_with("_server") {
@@ -35,6 +36,7 @@ fn main() {
             let root = runtime.spawn(async move {
                 tasks::run(&workload, threads as u64).await;
                 echo::run(&workload).await;
+                features::run(&workload).await;
                 structured::run(&workload).await
             });
             runtime.block_on(root).unwrap()

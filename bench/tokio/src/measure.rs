@@ -6,6 +6,7 @@ pub const WIDE: u64 = 10_000;
 pub const MANY: u64 = 100_000;
 pub const MILLION: u64 = 1_000_000;
 pub const SAMPLES: usize = 51;
+pub const TEXT: &str = "GET /frames/17 HTTP/1.1";
 
 pub fn sum_below(n: u64) -> u64 {
     n * (n - 1) / 2

@@ -67,10 +67,11 @@ async fn timeout_waiting(n: u64) {
     }
 }
 
-async fn receive_either(a: &mut Receiver<u64>, b: &mut Receiver<u64>) -> Option<u64> {
+pub async fn receive_either(a: &mut Receiver<u64>, b: &mut Receiver<u64>) -> Option<u64> {
     tokio::select! {
-        value = a.recv() => value,
-        value = b.recv() => value,
+        Some(value) = a.recv() => Some(value),
+        Some(value) = b.recv() => Some(value),
+        else => None,
     }
 }
 

@@ -30,6 +30,9 @@ pub async fn run(workload: &str, threads: u64) {
         }
         "pingpong" => per_op(pingpong, 1000).await,
         "pipeline" => per_op(|n| pipeline::<_, 1>(n, 1024, |i| i), 100_000).await,
+        "pairs" => per_op(|n| run_all(1000, move |_| pingpong(n / 1000)), 100_000).await,
+        "pipeline_cap1" => per_op(|n| pipeline::<_, 1>(n, 1, |i| i), 1000).await,
+        "pipeline_cap16" => per_op(|n| pipeline::<_, 1>(n, 16, |i| i), 10_000).await,
         "pipeline_1b" => per_op(|n| pipeline::<_, 1>(n, 1024, |i| i as u8), 100_000).await,
         "pipeline_4k" => per_op(|n| pipeline::<_, 512>(n, 64, |i| i), 10_000).await,
         "channel_4x4" => per_op(channel_4x4, 100_000).await,
@@ -118,7 +121,7 @@ fn skynet(first: u64, size: u64) -> Pin<Box<dyn Future<Output = u64> + Send>> {
     }))
 }
 
-async fn pingpong(n: u64) {
+async fn pingpong(n: u64) -> u64 {
     let ((ping, mut pinged), (pong, mut ponged)) = (mpsc::channel::<u64>(1), mpsc::channel(1));
     spawn(async move {
         while let Some(value) = pinged.recv().await {
@@ -131,6 +134,22 @@ async fn pingpong(n: u64) {
         value = ponged.recv().await.unwrap()
     }
     assert_eq!(value, n);
+    value
+}
+
+/// A channel to which a task sends item(0) to item(n - 1).
+pub fn start_producing<T: Send + 'static>(
+    n: u64,
+    capacity: usize,
+    mut item: impl FnMut(u64) -> T + Send + 'static,
+) -> mpsc::Receiver<T> {
+    let (sender, receiver) = mpsc::channel(capacity);
+    spawn(async move {
+        for i in 0..n {
+            assert!(sender.send(item(i)).await.is_ok())
+        }
+    });
+    receiver
 }
 
 async fn pipeline<T, const PARTS: usize>(
@@ -140,13 +159,10 @@ async fn pipeline<T, const PARTS: usize>(
 ) where
     T: Copy + PartialEq + Send + 'static,
 {
-    let (sender, mut receiver) = mpsc::channel(capacity);
-    spawn(async move {
-        let mut item = [part(0); PARTS];
-        for i in 0..n {
-            item[PARTS - 1] = part(i);
-            assert!(sender.send(item).await.is_ok())
-        }
+    let mut item = [part(0); PARTS];
+    let mut receiver = start_producing(n, capacity, move |i| {
+        item[PARTS - 1] = part(i);
+        item
     });
     for i in 0..n {
         assert!(receiver.recv().await.unwrap()[PARTS - 1] == part(i))
