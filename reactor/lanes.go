@@ -1,6 +1,10 @@
 package reactor
 
-import "math"
+import (
+	"math"
+
+	"ferntask/internal/mem"
+)
 
 const laneCount = 16
 
@@ -10,7 +14,7 @@ const laneCount = 16
 // Invariants:
 //   - Each lane is in order of deadline, then of token.
 //   - heads[:busy] are the first timers of the lanes that have any, in that same order.
-//   - timer is armed for heads[0], except while the lanes are in the loop's overdue list.
+//   - timer is armed for heads[0], or for a due one before it, except while the lanes are in the loop's overdue list.
 //   - A reactor's timers complete in order of deadline: one in the wheel first delivers those here that precede it.
 type lanes struct {
 	timer       Timer
@@ -90,6 +94,13 @@ func (q *lanes) replaceHead(place int, lane uint32) {
 	heads[place] = head
 }
 
+func (q *lanes) free() {
+	if q != nil {
+		q.reactor.loop.Disarm(&q.timer)
+		mem.Free(q)
+	}
+}
+
 func (q *lanes) rearm() {
 	if q.busy == 0 {
 		q.reactor.loop.Disarm(&q.timer)
@@ -98,10 +109,11 @@ func (q *lanes) rearm() {
 	}
 }
 
-// Expired leaves the delivery until the wheel has fired all that is due.
+// Expired leaves the delivery until the wheel has fired all that is due. The listener is told now, in its turn.
 func (q *lanes) Expired() {
 	loop := q.reactor.loop
 	q.nextOverdue, loop.overdue = loop.overdue, q
+	q.reactor.notify()
 }
 
 func (l *Loop) deliverOverdue(now int64) {

@@ -83,3 +83,74 @@ func TestTimerTokensCompleteInOrderOfDeadline(t *testing.T) {
 		}
 	}
 }
+
+func TestCatchUpGetsPastReactorsWhoseTimersTie(t *testing.T) {
+	const when = 1<<40 + 1000
+	var loop Loop
+	var reactors [5]Reactor
+	loop.SetClock(1 << 40)
+	for i := range reactors {
+		reactors[i].Init(&loop)
+		defer reactors[i].Close()
+		reactors[i].RegisterTimer(when, 0)
+	}
+	loop.Postpone(true)
+	loop.Advance(when)
+	for turns := 0; loop.Behind(when); turns++ {
+		if loop.CatchUp(when, 2); turns == len(reactors) {
+			t.Fatal("it never catches up")
+		}
+	}
+	for i := range reactors {
+		if !reactors[i].HasCompletions() {
+			t.Errorf("reactor %d has no completion", i)
+		}
+	}
+}
+
+func TestCloseLeavesNothingArmedInTheMiddleOfATie(t *testing.T) {
+	const when = 1<<40 + 1000
+	var loop Loop
+	var r Reactor
+	loop.SetClock(1 << 40)
+	r.Init(&loop)
+	first := r.RegisterTimer(when-1, 0)
+	r.RegisterTimer(when, 0)
+	r.SetDeadline(r.RegisterTimer(when+1, 0), when)
+	r.Withdraw(first) // so the lanes' timer is now behind that deadline, which delivers the lane
+	loop.Postpone(true)
+	loop.Advance(when)
+	loop.CatchUp(when, 1)
+	if r.Close(); !loop.Quiet() {
+		t.Error("a freed timer is still armed")
+	}
+}
+
+// A witness adds its name to a log when it is called, as a listener or as a timer's target.
+type witness struct {
+	log  *string
+	name string
+}
+
+func (w witness) Changed() { *w.log += w.name }
+func (w witness) Expired() { w.Changed() }
+
+// Or a task would time out, on a thread that is late, though its token was due before its deadline.
+func TestListenersHearOfTimersInOrderWithTheLoopsOthers(t *testing.T) {
+	const start = 1 << 40
+	var loop Loop
+	var reactors [2]Reactor
+	var log string
+	loop.SetClock(start)
+	for i := range reactors {
+		r := &reactors[i]
+		r.Init(&loop)
+		defer r.Close()
+		r.RegisterTimer(start+1+int64(i), 0)
+		r.Listen(witness{&log, "ab"[i : i+1]})
+	}
+	loop.Arm(&Timer{Target: witness{&log, "c"}}, start+3)
+	if loop.Advance(start + 3); log != "abc" {
+		t.Errorf("the order was %q", log)
+	}
+}

@@ -15,6 +15,9 @@ func (l *Loop) Behind(horizon int64) bool { return l.wheel.due(horizon) }
 // CatchUp fires the next timers that were due by a horizon. They are among the Imminent ones.
 func (l *Loop) CatchUp(horizon int64, limit int) {
 	l.wheel.expireSome(horizon, limit)
+	if q := l.overdue; q != nil {
+		l.wheel.expire(q.timer.when) // lanes deliver nothing while a timer that ties with theirs is left
+	}
 	l.deliverOverdue(min(horizon, l.wheel.earliest-1))
 }
 

@@ -87,7 +87,7 @@ func (r *Reactor) Close() {
 		}
 	}
 	mem.FreeSlice(slots)
-	mem.Free(r.lanes)
+	r.lanes.free()
 	mem.FreeSlice(r.keys)
 	r.records.free()
 	r.Init(r.loop)

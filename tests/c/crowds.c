@@ -102,3 +102,17 @@ static void keep_busy_beside(fern_scope (*park)(void)) {
 }
 TEST(a_busy_task_does_not_hold_up_a_cancelled_crowd, ONE_THREAD) { keep_busy_beside(park_a_cancelled_crowd); }
 TEST(a_busy_task_does_not_hold_up_an_overdue_crowd, ONE_THREAD) { keep_busy_beside(park_an_overdue_crowd); }
+
+/* Timers that are set in quick succession may be rounded up to one deadline. */
+TEST(timers_of_many_reactors_may_tie, ONE_THREAD) {
+  fern_scope scope = park_a_crowd(FERN_FOREVER);
+  fern_reactor reactors[200];
+  for (size_t i = 0; i < COUNT(reactors); i++) reactors[i] = fern_reactor_new();
+  for (int round = 0; round < 3; round++) {
+    for (size_t i = 0; i < COUNT(reactors); i++) CHECK(fern_reactor_register_timer(reactors[i], FERN_MILLISECOND, 0));
+    CHECK_OK(fern_sleep(2 * FERN_MILLISECOND));
+  }
+  for (size_t i = 0; i < COUNT(reactors); i++) CHECK_OK(fern_reactor_free(reactors[i]));
+  CHECK_OK(fern_scope_cancel(scope));
+  finish(scope);
+}
