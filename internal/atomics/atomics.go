@@ -2,9 +2,9 @@
 //
 // Load, Store, Swap, Add, Or, And and CompareAndSwap are sequentially consistent. Publish is a
 // release store, which costs no locked instruction: a later Load may be seen before it.
-// Peek is a Load that the compiler may fold into another instruction, merge with a like one, or move
-// among other loads, though never past a store. It is for one look at a word that a held lock guards,
-// that this thread alone writes, or whose order among the loads around it does not matter.
+// Peek is a Load that the compiler may fold into another instruction, move among other loads, or merge
+// with an earlier one, even across a Publish of another word. It is for one look at a word that a held
+// lock guards, that this thread alone writes, or whose order among the loads around it does not matter.
 // Each operation is a step at which the interleaving tests may switch thread.
 package atomics
 

@@ -5,7 +5,7 @@ package atomics
 import "unsafe"
 
 // On x86-64 every load acquires and every store releases. The compiler keeps a store in order with
-// the loads and stores around it.
+// the stores and Loads around it, and after every earlier load.
 
 func (a *Uint32) Peek() uint32 { return a.v }
 func (a *Uint64) Peek() uint64 { return a.v }

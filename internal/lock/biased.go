@@ -94,7 +94,7 @@ func (h *Holder) Init(number uint32) {
 func (l *Lock) TryBiased(h *Holder) bool {
 	bias := l.bias.Peek() // may be stale: nobody takes a bias away without ending its stamp
 	h.section.Publish(biased)
-	return bias == h.stamp.Peek()
+	return bias == h.stamp.Load() // not Peek: neither this nor what the lock guards may come from an earlier look
 }
 
 // ReleaseBiased leaves a lock that TryBiased entered.
