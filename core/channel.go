@@ -52,11 +52,27 @@ func (c *Carrier) NewChannel(itemSize, capacity uintptr) *Fiber {
 
 func (c *Carrier) lockChannel(id handle.ID) *channel {
 	if ch := channels.Find(id); ch != nil {
-		if ch.lock.Defer(&c.holder); c.enter(&ch.object, id) {
+		if ch.lock.Defers(&c.holder) {
+			c.awaitTurn(ch)
+		}
+		if c.enter(&ch.object, id) {
 			return ch
 		}
 	}
 	return nil
+}
+
+//go:noinline
+func (c *Carrier) awaitTurn(ch *channel) { c.holder.StayAway(ch.progress) }
+
+// progress reads without the lock, and follows no pointer. Whoever has had to wait has stopped.
+//
+//go:norace
+func (ch *channel) progress() uintptr {
+	if ch.senders.head != nil || ch.receivers.head != nil {
+		return 0
+	}
+	return ch.head + ch.tail + uintptr(ch.length)<<32 + 1
 }
 
 // accepts reports whether count items at this address make sense.

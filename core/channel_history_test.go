@@ -143,6 +143,25 @@ func TestChannelHistoriesAreLinearizable(t *testing.T) {
 	})
 }
 
+// It lasts until the lock has changed hands often enough for the threads to try taking turns.
+func TestChannelKeepsOrderWhileThreadsTakeTurns(t *testing.T) {
+	const items = 100
+	scenario(t, []int{0}, func(a *actor) {
+		ch := a.channel(1 << chance(5))
+		join := a.host(func(a *actor) {
+			for i := range int64(items) {
+				a.expect("a send", a.send(ch, i), status.OK)
+			}
+		})
+		for i := range int64(items) {
+			item, _ := a.receive(ch)
+			a.expect("the item", item, i)
+		}
+		join()
+		a.free(ch)
+	})
+}
+
 func TestChannelIsFreedUnderASender(t *testing.T) {
 	scenario(t, []int{0}, func(a *actor) {
 		freed := a.channel(4)

@@ -47,9 +47,9 @@ type Lock struct {
 
 	// Guarded by word.
 	streak uint8
-	level  uint8                   // of Defer's caution
-	skips  uint16                  // changes of holder until Defer tries again
-	last   atomics.Pointer[Holder] // whose bias it is, if any. Defer reads it as a hint.
+	level  uint8                   // of caution in deferring
+	skips  uint16                  // changes of holder until it defers again
+	last   atomics.Pointer[Holder] // whose bias it is, if any. Defers reads it as a hint.
 	defers atomics.Uint32          // the same
 }
 
@@ -62,7 +62,7 @@ type Holder struct {
 	settled  atomics.Uint64 // no section under a stamp below this is running, or can start
 	forced   atomics.Uint32 // a revoker had to pay for a barrier
 	waited   uint32         // the holder's own: slow acquisitions since its stamp ended
-	deferred bool           // the holder's own: it has just waited in Defer
+	deferred bool           // the holder's own: it has just waited in StayAway
 	wanted   *Lock          // the holder's own: the last lock that it tried to spin for
 }
 

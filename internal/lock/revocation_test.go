@@ -55,7 +55,9 @@ func (c *contest) use(h *Holder, times int) {
 		case 1:
 			h.Acknowledge()
 		case 2:
-			c.locks[i].Defer(h)
+			if c.locks[i].Defers(h) {
+				h.StayAway(func() uintptr { return uintptr(explore.Intn(8)) })
+			}
 		default:
 			c.locks[i].add(h)
 			added[i]++

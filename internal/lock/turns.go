@@ -3,30 +3,33 @@ package lock
 import "ferntask/internal/sys"
 
 // Two threads that each use a lock in a tight loop pay for a cache miss at every use. They get far
-// more done by taking turns: the one that finds the other there stays away for a slice. That only
-// wastes time unless the other makes a long run meanwhile, so a lock that sees it fail tries it ever
-// more seldom.
+// more done by taking turns: the one that finds the other there stays away until that one stops, for
+// a slice at most. That only wastes time unless the other makes a long run meanwhile, so a lock that
+// sees it fail tries it ever more seldom.
 const (
 	slice      = 6_000 // ns
+	firstLook  = 1_000 // ns; each look costs the other a cache miss, so they grow rarer
 	firstLevel = 6
 	lastLevel  = 12
 )
 
-// Defer comes before Acquire, for a lock that threads may stream through.
-func (l *Lock) Defer(h *Holder) {
-	if l.defers.Load() != 0 && l.last.Load() != h {
-		h.stayAway()
-	}
-}
+// Defers reports that h should StayAway before it acquires a lock that threads may stream through.
+func (l *Lock) Defers(h *Holder) bool { return l.defers.Load() != 0 && l.last.Load() != h }
 
-//go:noinline
-func (h *Holder) stayAway() {
+// StayAway waits out the other's turn. progress is a hint that changes with each use, or is 0 if the other has stopped.
+func (h *Holder) StayAway(progress func() uintptr) {
 	h.section.Publish(outside)
-	for until := sys.Now() + slice; sys.Now() < until; {
-		h.Acknowledge()
-		sys.Relax(4)
-	}
 	h.deferred = true
+	began, seen := sys.Now(), uintptr(0)
+	for look := int64(firstLook); look <= slice; look += firstLook + look/4 {
+		latest := progress()
+		if latest == 0 || latest == seen {
+			return
+		}
+		for seen = latest; sys.Now()-began < look; sys.Relax(1) {
+			h.Acknowledge()
+		}
+	}
 }
 
 // judgeDeferring runs under the lock, as h takes it from another holder.
