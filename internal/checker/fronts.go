@@ -105,10 +105,10 @@ func callsGate(list []instruction, gates *symbol) bool {
 	if _, isIndirect := list[len(list)-1].Args[0].(x86asm.Reg); !isIndirect {
 		return false
 	}
-	for i := len(list) - 2; i >= 0; i-- {
-		if in := list[i]; in.Args[0] == x86asm.RDX && in.Op == x86asm.MOV {
+	for i := len(list) - 2; i >= 0 && list[i].Op != x86asm.RET && list[i].Op != x86asm.JMP; i-- {
+		if in := list[i]; in.Args[0] == x86asm.RDX {
 			from, isMemory := in.Args[1].(x86asm.Mem)
-			return isMemory && from.Base == x86asm.RIP && span{gates.address, gates.address + gates.size}.holds(in.end+uint64(int32(from.Disp)))
+			return in.Op == x86asm.MOV && isMemory && from.Base == x86asm.RIP && span{gates.address, gates.address + gates.size}.holds(in.end+uint64(int32(from.Disp)))
 		}
 	}
 	return false
