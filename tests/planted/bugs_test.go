@@ -58,6 +58,15 @@ var bugs = []bug{
 		instead("to, item := w.data, *w.data; *to = 0; $; ch.ID(); *to = item"), histories},
 	{"a freed channel is trusted", "core/carrier.go", "enter", "o.ID() == id", always, "TestChannelIsFreedUnderASender"},
 
+	{"a cancelled neighbour is served", "core/wait.go", "leadsWithNeighbour", "w.fiber.unhindered()", always, "TestPlainSenderIsPassedOverOnceCancelled"},
+	{"a neighbour's batch ends at its first item", "core/plain_channel.go", "leadsWithLastItem", "q.head.count == 1", always, "TestPlainSenderIsRelievedByItsNeighbour"},
+	{"a relief leaves its section early", "core/plain_channel.go", "relieveAtOnce", "w := ch.senders.head",
+		"$; if BUG { c.holder.ReleaseBiased(); ch.ID() }", "TestPlainSenderIsRelievedByItsNeighbour"},
+	{"a plain choice enlists outside its section", "core/plain_choice.go", "enlistAtOnce", "choice.enlisted = len(choice.cases)",
+		"$; if BUG { c.holder.ReleaseBiased(); choice.winner.Load() }", "TestPlainChoiceEnlistsAgainstASend"},
+	{"a plain choice overlooks a close", "core/plain_choice.go", "entersPlainCases", "ch.plainID != k.Handle", never, "TestPlainChoiceSeesAClose"},
+	{"a plain spawn escapes the cascade", "core/membership.go", "hasPlaceIn", "s.cancelled.Peek() == 0", always, "TestPlainSpawnsInAScopeAgainstItsCancellation"},
+
 	{"cancelling a wait that has completed", "core/wait.go", "leaveQueue", "c.unlink(&f.waiter)", "($ || BUG)", "TestCancelAgainstTheSendThatWouldEndAReceive/1carriers"},
 	{"no fence after a poke", "core/cancel.go", "poke", "home.mail.Store(1)", instead("home.mail.Publish(1)"), "TestCancelAgainstFallingAsleep"},
 	{"a poke goes unannounced", "core/cancel.go", "readPokes", "c.poked.announced = false", "if !BUG || count == 0 { $ }", "TestCrowdIsCancelledFromAnotherThread/0carriers"},
