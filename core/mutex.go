@@ -56,17 +56,37 @@ func (c *Carrier) Lock(id handle.ID) *Fiber {
 	if code := f.interruption(); code != status.OK {
 		return c.refuse(f, code)
 	}
+	// Giving way with the mutex held would queue every neighbour for it, and such a queue never drains.
+	if c.budget <= 0 && !c.replays() {
+		f.saved[0], f.then = int64(id), lockAfterTurn
+		return c.giveWay(f)
+	}
 	if m := mutexes.At(id); c.entersFreeMutex(m, id) {
 		c.lockAtOnce(m)
 		return c.proceed(f, int64(status.OK))
 	}
 	c.holder.ReleaseBiased()
-	if result, ready := c.attemptLock(id, f.ownWaiter(), orWait); ready {
-		return c.proceed(f, result)
+	if c.lockOrPark(f, id) {
+		return c.proceed(f, f.Result)
 	}
-	f.then = countLock
-	c.park(f, locking, leaveQueue)
 	return c.next()
+}
+
+// lockOrPark reports that f has its result.
+func (c *Carrier) lockOrPark(f *Fiber, id handle.ID) bool {
+	result, ready := c.attemptLock(id, f.ownWaiter(), orWait)
+	if f.Result = result; !ready {
+		f.then = countLock
+		c.park(f, locking, leaveQueue)
+	}
+	return ready
+}
+
+func lockAfterTurn(c *Carrier, f *Fiber) *Fiber {
+	if f.Result = int64(f.interruption()); f.Result != int64(status.OK) || c.lockOrPark(f, handle.ID(f.saved[0])) {
+		return f
+	}
+	return nil
 }
 
 // countLock follows a wait for a mutex.

@@ -43,6 +43,29 @@ TEST(a_mutex_excludes_tasks_and_hosts) {
   CHECK_OK(fern_mutex_free(mutex));
 }
 
+static fern_value add_without_waiting(void *unused) {
+  for (int i = 0; i < 1000; i++) {
+    CHECK_OK(fern_mutex_lock(mutex));
+    guarded++;
+    CHECK_OK(fern_mutex_unlock(mutex));
+  }
+  return (void)unused, 0;
+}
+TEST(a_lock_gives_way_before_it_takes_the_mutex, .carriers = CARRIERS_0) {
+  mutex = fern_mutex_new();
+  fern_future adder = fern_spawn(add_without_waiting, NULL);
+  int turns = 0;
+  for (; fern_is_alive(adder); turns++) {
+    CHECK_OK(fern_mutex_try_lock(mutex));
+    CHECK_OK(fern_mutex_unlock(mutex));
+    CHECK_OK(fern_yield());
+  }
+  CHECK(turns > 2);
+  CHECK_OK(RESULT(adder));
+  CHECK_EQ(guarded, 1000);
+  CHECK_OK(fern_mutex_free(mutex));
+}
+
 static fern_value unlock(void *unused) { return (void)unused, fern_mutex_unlock(mutex); }
 static fern_value try_lock(void *unused) { return (void)unused, fern_mutex_try_lock(mutex); }
 TEST(a_mutex_knows_its_holder, .callers = HOST | TASK) {
