@@ -1,6 +1,9 @@
 package core
 
 // A blocking call is a task, a job, that runs on a helper: a carrier that takes one at a time.
+//
+// Helpers are summoned one at a time, or a burst of short jobs would wake a thread for each. While a
+// job is queued, one is on its way, unless no more can be had. It summons the next before it runs its job.
 
 import (
 	"ferntask/internal/atomics"
@@ -22,6 +25,7 @@ var backlog Carrier
 var helpers struct {
 	count       atomics.Uint32 // read without the lock
 	idle        *Carrier       // most recently busy first, so that the rest time out
+	summoning   bool           // one has been woken or started, and has yet to look at the backlog
 	lastRetired uintptr        // a thread for the next one that retires, or a shutdown, to join
 }
 
@@ -107,18 +111,28 @@ func (c *Carrier) submitJob(fn, arg uintptr, state taskState) (handle.ID, status
 // queueJob is entered with the backlog's lock, and releases it.
 func (c *Carrier) queueJob(t *Task) {
 	backlog.bound.push(t)
-	grow := helpers.idle == nil && helpers.count.Load() < maxHelpers
-	if grow {
-		helpers.count.Add(1)
-	} else if idle := helpers.idle; idle != nil {
-		helpers.idle, idle.listedIdle = idle.nextIdle, false
-		idle.mail.Store(1)
-		c.kickLater(idle)
-	}
+	grow := c.summonHelper()
 	c.release(&backlog.lock)
 	if grow {
 		c.addHelper()
 	}
+}
+
+// summonHelper runs under the backlog's lock, and reports that the caller must addHelper after it.
+func (c *Carrier) summonHelper() (grow bool) {
+	switch idle := helpers.idle; {
+	case helpers.summoning:
+	case idle != nil:
+		helpers.summoning, helpers.idle = true, idle.nextIdle
+		idle.listedIdle, idle.summoned = false, true
+		idle.mail.Store(1)
+		c.kickLater(idle)
+	case helpers.count.Load() < maxHelpers:
+		helpers.summoning = true
+		helpers.count.Add(1)
+		return true
+	}
+	return false
 }
 
 func (c *Carrier) addHelper() {
@@ -128,6 +142,11 @@ func (c *Carrier) addHelper() {
 	}
 	c.acquire(&backlog.lock)
 	helpers.count.Add(-1)
+	helpers.summoning = false
+	// One may have gone idle meanwhile, and been left so because this one was coming.
+	if helpers.idle != nil && backlog.bound.head != nil {
+		c.summonHelper()
+	}
 	// Any helper gets to every job in the end. With none, they must fail.
 	for helpers.count.Load() == 0 && backlog.bound.head != nil {
 		id := backlog.bound.head.ID()
@@ -142,6 +161,9 @@ func (c *Carrier) addHelper() {
 func (c *Carrier) seekJob() bool {
 	now := sys.Now()
 	c.acquire(&backlog.lock)
+	if c.summoned {
+		c.summoned, helpers.summoning = false, false
+	}
 	t := backlog.bound.head
 	retire := t == nil && (c.pace.retireAt != 0 && now >= c.pace.retireAt || pool.state.Load() == poolStopping)
 	if t == nil && !retire {
@@ -154,9 +176,13 @@ func (c *Carrier) seekJob() bool {
 	}
 	c.unlistIdle()
 	if !retire {
+		grow := t.next != nil && c.summonHelper()
 		c.takeOver(t, &backlog)
 		c.bound.push(t)
 		c.release(&c.lock)
+		if grow {
+			c.addHelper()
+		}
 		return true
 	}
 	previous := helpers.lastRetired

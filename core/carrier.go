@@ -98,6 +98,7 @@ type Carrier struct {
 	nextVacant *Carrier // guarded by lock.Depots
 	nextIdle   *Carrier // of a helper; guarded by the backlog's lock
 	listedIdle bool
+	summoned   bool // the one that helpers.summoning speaks of
 }
 
 type spares struct {
@@ -140,7 +141,7 @@ func newCarrier(r role) (*Carrier, status.Code) {
 	c.Current, c.budget, c.admit, c.pace = &c.Host, turnsPerTick, 0, pace{}
 	c.Host.init(c)
 	c.hostIdentity = registry.hosts.Add(1)
-	c.leaving, c.watchesStacks = false, false
+	c.leaving, c.watchesStacks, c.summoned = false, false, r == helper
 	c.role.Store(uint32(r))
 	return c, status.OK
 }

@@ -112,11 +112,11 @@ func (c *Carrier) forgetThreads() {
 	clear(pool.offers[:min(words, uint32(len(pool.offers)))])
 	clear(pool.sleepers[:min(words, uint32(len(pool.sleepers)))])
 	helpers.count.Store(0)
-	helpers.idle, helpers.lastRetired = nil, 0
+	helpers.idle, helpers.summoning, helpers.lastRetired = nil, false, 0
 
 	c.offered.Store(0)
 	c.idling.Store(0)
-	c.accepting, c.listedIdle, c.pace = false, false, pace{}
+	c.accepting, c.listedIdle, c.summoned, c.pace = false, false, false, pace{}
 	backlog.bound, c.fresh = taskQueue{}, taskQueue{}
 	for other := range eachCarrier {
 		if other != c {

@@ -3,6 +3,7 @@ package core
 import (
 	"testing"
 
+	"ferntask/internal/handle"
 	"ferntask/internal/status"
 )
 
@@ -65,6 +66,25 @@ func TestWakeHelpersForBlockingCalls(t *testing.T) {
 			}
 		}
 		a.together(call, call)
+	})
+}
+
+func TestWakeAHelperForEachCallThatBlocks(t *testing.T) {
+	scenario(t, []int{0}, func(a *actor) {
+		// The second round finds helpers that are idle, or about to be.
+		for _, count := range []int{1 + chance(3), 3} {
+			begun := make([]latch, count)
+			var jobs []handle.ID
+			for i := range begun {
+				jobs = append(jobs, a.made(a.c.SpawnBlocking(a.task(func(*actor) {
+					begun[i].open()
+					for other := range begun {
+						begun[other].wait()
+					}
+				}), 0)))
+			}
+			a.await(jobs...)
+		}
 	})
 }
 

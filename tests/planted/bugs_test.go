@@ -41,6 +41,8 @@ var bugs = []bug{
 	{"the inbox drops a rival's waiter", "core/wait.go", "drainInbox", "c.inbox.Swap(nil)",
 		"func() *Waiter { if !BUG { return $ }; defer c.inbox.Swap(nil); return c.inbox.Load() }()", "TestWakeOneThreadFromMany"},
 
+	{"a helper does not summon the next", "core/blocking.go", "seekJob", "t.next != nil", never, "TestWakeAHelperForEachCallThatBlocks"},
+
 	{"an offer summons no watcher", "core/steal.go", "offer", "summonWatcher()", skipped, "TestStealFromABlockedHost/1carriers"},
 	{"an offer ends over a fresh task", "core/steal.go", "endOffer", "holder.fresh.head == nil", always, "TestStealFromABlockedHost/1carriers"},
 	{"a watcher does not hand on its role", "core/steal.go", "stopWatching", "summonWatcher()", skipped, "TestStealUntilEveryCarrierHasATask/3carriers"},
