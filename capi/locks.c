@@ -9,14 +9,12 @@ fern_status fern_semaphore_try_acquire(fern_semaphore semaphore) { return gate(O
 fern_status fern_semaphore_free(fern_semaphore semaphore) { return gate(OP_FREE_SEMAPHORE, semaphore); }
 
 fern_event fern_event_new(void) { return (fern_event){gate(OP_NEW_EVENT)}; }
-fern_status fern_event_wait(fern_event event) { return gate(OP_WAIT_EVENT, event); }
 fern_status fern_event_set(fern_event event) { return gate(OP_SET_EVENT, event, true); }
 fern_status fern_event_clear(fern_event event) { return gate(OP_SET_EVENT, event, false); }
 bool fern_event_is_set(fern_event event) { return gate(OP_EVENT_IS_SET, event); }
 fern_status fern_event_free(fern_event event) { return gate(OP_FREE_EVENT, event); }
 
 fern_condition fern_condition_new(void) { return (fern_condition){gate(OP_NEW_CONDITION)}; }
-fern_status fern_condition_wait(fern_condition condition, fern_mutex mutex) { return gate(OP_WAIT_CONDITION, condition, mutex); }
 fern_status fern_condition_signal(fern_condition condition) { return gate(OP_SIGNAL, condition, false); }
 fern_status fern_condition_broadcast(fern_condition condition) { return gate(OP_SIGNAL, condition, true); }
 fern_status fern_condition_free(fern_condition condition) { return gate(OP_FREE_CONDITION, condition); }

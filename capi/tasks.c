@@ -12,7 +12,10 @@ fern_status fern_await(fern_future future, fern_value *result) {
 }
 fern_status fern_wait_done(fern_future future) { return gate(OP_WAIT_DONE, future); }
 bool fern_is_alive(fern_future future) { return gate(OP_IS_ALIVE, future); }
-fern_status fern_detach(fern_future future) { return after_errands(gate(OP_DETACH_TASK, future)); }
+fern_status fern_detach(fern_future future) {
+  fern_status status = gate(OP_DETACH_TASK, future);
+  return status == FERN_OK ? status : after_errands(status < 0 ? status : FERN_OK);
+}
 fern_status fern_cancel(fern_future future) { return gate(OP_CANCEL, future); }
 fern_status fern_interrupted(void) { return gate(OP_INTERRUPTED); }
 

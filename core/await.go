@@ -193,6 +193,7 @@ func (c *Carrier) IsAlive(id handle.ID) *Fiber {
 	return c.replyBool(alive)
 }
 
+// DetachTask gives 1 in place of OK if the caller has errands to run.
 func (c *Carrier) DetachTask(id handle.ID) *Fiber {
 	t, home := c.lockFuture(id)
 	if t == nil {
@@ -212,7 +213,7 @@ func (c *Carrier) DetachTask(id handle.ID) *Fiber {
 		c.reportUnseen(t)
 		c.discard(c.Current, t)
 	}
-	return c.fail(status.OK)
+	return c.replyBool(c.Current.errands != nil)
 }
 
 // discard recycles a closed task whose outcome nobody takes. f calls the drop.

@@ -105,6 +105,7 @@ type spares struct {
 	frames  mem.Spares[frame]
 	members mem.Spares[member]
 	extras  mem.Spares[extra]
+	races   mem.Spares[race]
 }
 
 const maxThreads = 1 << 16

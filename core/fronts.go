@@ -44,7 +44,7 @@ func (c *Carrier) SpawnFront(k Kept, _, fn, arg uintptr) (int64, Kept) {
 
 //go:nosplit
 func (c *Carrier) SpawnWithFront(k Kept, o *SpawnOptions, fn, arg uintptr) (int64, Kept) {
-	if c.entersToSpawn(fn) && o.onlyCopy(arg) {
+	if c.entersToSpawn(fn) && o.copiesPlainly(arg) && o.Scope == 0 {
 		return int64(c.spawnCopyingAtOnce(fn, arg, o.ArgSize)), k
 	}
 	c.holder.ReleaseBiased()

@@ -244,7 +244,7 @@ func (a *actor) await(ids ...handle.ID) {
 }
 
 func (a *actor) detach(id handle.ID) status.Code {
-	code := a.try(a.c.DetachTask(id))
+	code := min(a.try(a.c.DetachTask(id)), status.OK)
 	a.runErrands()
 	return code
 }

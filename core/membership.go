@@ -14,12 +14,18 @@ func (c *Carrier) hasPlaceIn(s *scope, id handle.ID) bool {
 func (c *Carrier) spawnInScopeAtOnce(s *scope, fn, arg uintptr) {
 	t := c.caches.tasks.Take()
 	c.fill(t, fn, arg, queued|detached|laden|scoped)
+	c.joinAtOnce(t, s)
+}
+
+func (c *Carrier) joinAtOnce(t *Task, s *scope) handle.ID {
 	m := c.spares.members.Take()
 	t.member, m.scope = m, s
 	s.running++
 	s.add(m)
-	m.task = c.openFresh(t)
+	id := c.openFresh(t)
+	m.task = id
 	c.holder.ReleaseBiased()
+	return id
 }
 
 func (c *Carrier) SpawnInScope(id handle.ID, fn, arg uintptr) *Fiber {

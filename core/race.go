@@ -18,6 +18,7 @@ type race struct {
 	needsReturn bool // a task that fails only drops out
 	cancelled   bool
 	winnerOut   *int64
+	few         [2]entrant // which spare a race this small an allocation
 }
 
 type entrant struct {
@@ -31,12 +32,12 @@ type entrant struct {
 func (c *Carrier) Race(ids *handle.ID, count uintptr, winner, out *int64, needsReturn bool) *Fiber {
 	f := c.Current
 	store(winner, -1)
-	r, code := newRace(ids, count)
+	r, code := c.newRace(ids, count)
 	if code == status.OK {
 		code = c.joinEntrants(f, r)
 	}
 	if code != status.OK {
-		r.free()
+		c.freeRace(r)
 		return c.refuse(f, code)
 	}
 	// The extra count keeps the race from ending before it has begun.
@@ -57,18 +58,20 @@ func (c *Carrier) Race(ids *handle.ID, count uintptr, winner, out *int64, needsR
 	return c.next()
 }
 
-func newRace(ids *handle.ID, count uintptr) (*race, status.Code) {
+func (c *Carrier) newRace(ids *handle.ID, count uintptr) (*race, status.Code) {
 	switch {
 	case count > MaxCases:
 		return nil, status.TooBig
 	case ids == nil || count == 0:
 		return nil, status.Invalid
 	}
-	r := mem.New[race]()
+	r := c.spares.races.Get()
 	if r == nil {
 		return nil, status.NoMemory
 	}
-	if r.entrants = mem.Make[entrant](int(count)); r.entrants == nil {
+	if *r = (race{}); int(count) <= len(r.few) {
+		r.entrants = r.few[:count]
+	} else if r.entrants = mem.Make[entrant](int(count)); r.entrants == nil {
 		return r, status.NoMemory
 	}
 	for i, id := range mem.Slice(ids, int(count)) {
@@ -78,11 +81,14 @@ func newRace(ids *handle.ID, count uintptr) (*race, status.Code) {
 	return r, status.OK
 }
 
-func (r *race) free() {
-	if r != nil {
-		mem.FreeSlice(r.entrants)
-		mem.Free(r)
+func (c *Carrier) freeRace(r *race) {
+	if r == nil {
+		return
 	}
+	if len(r.entrants) > len(r.few) {
+		mem.FreeSlice(r.entrants)
+	}
+	c.spares.races.Put(r)
 }
 
 // joinEntrants claims every task, or none.
@@ -169,7 +175,7 @@ func endRace(c *Carrier, f *Fiber) *Fiber {
 	}
 	store(r.winnerOut, int64(r.winner.index))
 	f.Result, f.race = c.collect(f, r.winner.task), nil
-	r.free()
+	c.freeRace(r)
 	return f
 }
 

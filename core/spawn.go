@@ -40,16 +40,21 @@ func (c *Carrier) Spawn(fn, arg uintptr) *Fiber {
 }
 
 func (c *Carrier) SpawnWith(fn, arg uintptr, o *SpawnOptions) *Fiber {
-	if c.entersToSpawn(fn) && o.onlyCopy(arg) {
-		return c.reply(int64(c.spawnCopyingAtOnce(fn, arg, o.ArgSize)))
+	if c.entersToSpawn(fn) && o.copiesPlainly(arg) {
+		if o.Scope == 0 {
+			return c.reply(int64(c.spawnCopyingAtOnce(fn, arg, o.ArgSize)))
+		}
+		if s := scopes.At(o.Scope); c.hasPlaceIn(s, o.Scope) {
+			return c.reply(int64(c.joinAtOnce(c.takeCopying(fn, arg, o.ArgSize, queued|laden|scoped), s)))
+		}
 	}
 	return c.spawn(fn, arg, o)
 }
 
-// onlyCopy reports options that ask for an inline copy of the argument, and nothing else.
-func (o *SpawnOptions) onlyCopy(arg uintptr) bool {
+// copiesPlainly reports options that ask for an inline copy of the argument, and at most a scope besides.
+func (o *SpawnOptions) copiesPlainly(arg uintptr) bool {
 	return o != nil && arg != 0 && o.Size == uintptr(mem.SizeOf[SpawnOptions]()) &&
-		(o.ArgSize-1)/inlineArgSize|mem.Address(o.Name)|o.StackSize|uintptr(o.Flags)|o.DropArg|o.DropResult|uintptr(o.Scope) == 0
+		(o.ArgSize-1)/inlineArgSize|mem.Address(o.Name)|o.StackSize|uintptr(o.Flags)|o.DropArg|o.DropResult == 0
 }
 
 // entersToSpawn reports that the carrier's lock is biased, a record is at hand, and the pool need not be told.
@@ -68,12 +73,16 @@ func (c *Carrier) spawnAtOnce(fn, arg uintptr) handle.ID {
 }
 
 func (c *Carrier) spawnCopyingAtOnce(fn, arg, size uintptr) handle.ID {
-	t := c.caches.tasks.Take()
-	c.fill(t, fn, mem.Address(&t.copied), queued)
-	mem.CopySmall(&t.copied[0], mem.At[byte](arg), int(size))
-	id := c.openFresh(t)
+	id := c.openFresh(c.takeCopying(fn, arg, size, queued))
 	c.holder.ReleaseBiased()
 	return id
+}
+
+func (c *Carrier) takeCopying(fn, arg, size uintptr, state taskState) *Task {
+	t := c.caches.tasks.Take()
+	c.fill(t, fn, mem.Address(&t.copied), state)
+	mem.CopySmall(&t.copied[0], mem.At[byte](arg), int(size))
+	return t
 }
 
 func (c *Carrier) openFresh(t *Task) handle.ID {
@@ -199,10 +208,8 @@ func (c *Carrier) applyRareOptions(t *Task, o *SpawnOptions) bool {
 	if o.StackSize != 0 {
 		e.class = stacks.ClassOf(o.StackSize)
 	}
-	if o.Name != nil {
-		if e.name = mem.NewCText(mem.CText(o.Name)); e.name == nil {
-			return false
-		}
+	if o.Name != nil && !e.setName(mem.CText(o.Name)) {
+		return false
 	}
 	if o.ArgSize > inlineArgSize {
 		copied := mem.Make[byte](int(o.ArgSize))

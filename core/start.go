@@ -55,8 +55,8 @@ func (c *Carrier) start(t *Task, starter *Fiber, inChain bool) *Fiber {
 	sanitizer.Acquire(t)
 	class, special, deadline := stacks.DefaultClass, false, int64(forever)
 	if t.state&laden != 0 {
-		if t.extra != nil {
-			class, special = t.extra.class, true
+		if e := t.extra; e != nil {
+			class, special = e.class, e.dropResult != 0 || e.resultSize != 0
 		}
 		if t.member != nil {
 			deadline = t.member.scope.deadline

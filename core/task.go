@@ -57,7 +57,8 @@ const (
 // extra holds a task's rarer options. Afterwards it may become an errand: a drop to call.
 type extra struct {
 	spill      [inlineArgSize]byte // a copied argument that has outlived its task's record
-	name       *byte
+	shortName  [24]byte
+	name       *byte // shortName, or an allocation
 	copied     *byte // an argument too large to be inline
 	dropArg    uintptr
 	dropResult uintptr
@@ -68,6 +69,17 @@ type extra struct {
 
 	next    *extra
 	fn, arg uintptr // the errand
+}
+
+// setName reports whether there was memory.
+func (e *extra) setName(name string) bool {
+	if len(name) < len(e.shortName) {
+		e.name = &e.shortName[0]
+		mem.Copy(e.name, mem.TextStart(name), len(name))
+	} else {
+		e.name = mem.NewCText(name)
+	}
+	return e.name != nil
 }
 
 // dropFor gives the function that drops an outcome which nobody takes, or 0.
@@ -99,7 +111,9 @@ func (t *Task) argumentCopy() *byte {
 
 func (c *Carrier) freeExtra(e *extra) {
 	if e != nil {
-		mem.Free(e.name)
+		if e.name != &e.shortName[0] {
+			mem.Free(e.name)
+		}
 		mem.Free(e.copied)
 		c.spares.extras.Put(e)
 	}

@@ -143,6 +143,7 @@ func (c *Carrier) releaseMemory() {
 	c.spares.frames.Release()
 	c.spares.members.Release()
 	c.spares.extras.Release()
+	c.spares.races.Release()
 	c.stepping.spares.Release()
 	c.caches.flush()
 	mem.FreeSlice(c.order)

@@ -150,6 +150,11 @@ func countReceived(_ *Carrier, f *Fiber) *Fiber {
 // TrySend and TryReceive give the count of items moved, or a status if there were none.
 
 func (c *Carrier) TrySend(id handle.ID, items *byte, count uintptr) *Fiber {
+	if ch := channels.At(id); c.entersPlain(ch, id, items) && count == 1 && ch.buffersAtOnce() {
+		c.pushAtOnce(ch, items)
+		return c.reply(1)
+	}
+	c.holder.ReleaseBiased()
 	ch, code := c.lockForItems(id, items, count)
 	if ch == nil {
 		return c.fail(code)
@@ -159,6 +164,11 @@ func (c *Carrier) TrySend(id handle.ID, items *byte, count uintptr) *Fiber {
 }
 
 func (c *Carrier) TryReceive(id handle.ID, items *byte, room uintptr) *Fiber {
+	if ch := channels.At(id); c.entersPlain(ch, id, items) && room == 1 && ch.senders.empty() && ch.length > 0 {
+		c.popAtOnce(ch, items)
+		return c.reply(1)
+	}
+	c.holder.ReleaseBiased()
 	if room == 0 {
 		return c.fail(status.Invalid)
 	}

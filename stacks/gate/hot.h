@@ -15,6 +15,8 @@ hot_gate fern_yield, GATE_OP_YIELD, 0, switches=1
 hot_gate fern_timeout_push, GATE_OP_PUSH_TIMEOUT, 1
 hot_gate fern_choose, GATE_OP_CHOOSE, 3
 hot_gate fern_sleep, GATE_OP_SLEEP, 1, switches=1
+hot_gate fern_event_wait, GATE_OP_WAIT_EVENT, 1, switches=1
+hot_gate fern_condition_wait, GATE_OP_WAIT_CONDITION, 2, switches=1
 hot_gate fern_batch_round, GATE_OP_ROUND, 1
 /* fern_await may have a drop to call afterwards. */
 hot_gate gate_await, GATE_OP_AWAIT, 2, switches=1

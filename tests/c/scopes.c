@@ -25,6 +25,21 @@ TEST(a_future_outlives_its_scope, .callers = HOST | TASK) {
   CHECK_EQ(RESULT(after), 2);
 }
 
+static fern_value read_copy(void *copy) { return fern_interrupted() ? -1 : *(long *)copy; }
+TEST(a_member_gets_its_own_copy_and_the_scopes_cancellation, .callers = HOST | TASK) {
+  for (long round = 0; round < 100; round++) {
+    fern_future members[4];
+    fern_scope scope = fern_scope_open(0);
+    if (round % 2) CHECK_OK(fern_scope_cancel(scope));
+    for (long i = 0; i < 4; i++) members[i] = SPAWN(read_copy, &i, .scope = scope, .arg_size = sizeof i);
+    CHECK_OK(fern_scope_close(scope, NULL));
+    for (long i = 0; i < 4; i++) {
+      CHECK(!fern_is_alive(members[i]));
+      CHECK_EQ(RESULT(members[i]), round % 2 ? -1 : i);
+    }
+  }
+}
+
 TEST(the_first_throw_cancels_the_siblings_and_the_opener, .callers = HOST | TASK) {
   fern_status siblings[5] = {0};
   fern_value code;

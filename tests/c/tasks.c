@@ -139,6 +139,20 @@ TEST(a_throw_is_printed_if_the_detach_comes_later, .prints = "thrown on purpose"
 }
 
 static fern_value throw_text(void *text) { return fern_throw(1, text); }
+TEST(a_name_of_any_length_is_copied_whole, .carriers = CARRIERS_0) {
+  for (int length = 40; length >= 0; length--) {
+    char name[41] = {0}, quoted[48];
+    memset(name, 'n', length);
+    snprintf(quoted, sizeof quoted, "\"%s\"", name);
+    test_capture_begin();
+    fern_future task = SPAWN(throw_text, "thrown", .name = name);
+    memset(name, 'x', length);
+    CHECK_OK(fern_wait_done(task));
+    CHECK_OK(fern_detach(task));
+    const char *printed = test_capture_end();
+    CHECK_CONTAINS(printed, quoted);
+  }
+}
 TEST(printed_text_cannot_forge_a_line) {
   test_capture_begin();
   fern_future task = SPAWN(throw_text, "one\nfern: two\033[2J", .name = "a\nb");
