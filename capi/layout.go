@@ -77,6 +77,7 @@ var (
 	_ = same{}[C.sizeof_fern_boxed_order-unsafe.Sizeof(core.BoxedOrder{})]
 	_ = same{}[C.sizeof_fern_boxed_step-unsafe.Sizeof(core.BoxedStep{})]
 	_ = same{}[C.FERN_ORDER_RECEIVE-core.OrderReceive]
+	_ = same{}[C.FERN_ORDER_RELEASE-core.OrderRelease]
 	_ = same{}[C.FERN_MAX_STEPS-steps.MaxSteps]
 	_ = same{}[C.FERN_ORDER_DROP-steps.Drop]
 	_ = same{}[C.FERN_BATCH_INTERRUPTIBLE-steps.Interruptible]

@@ -17,6 +17,8 @@ const (
 	OrderSend = steps.Drop + 1 + iota
 	OrderReceive
 	OrderReadable
+	OrderAcquire
+	OrderRelease
 )
 
 // A BoxedOrder is fern_boxed_order.
@@ -57,12 +59,15 @@ func (c *Carrier) OrderBoxed(box *BoxedStep) *Fiber {
 	if box == nil || box.Order == nil {
 		return c.fail(status.Invalid)
 	}
+	if box.Order.Kind == OrderRelease {
+		return c.Release(handle.ID(box.Order.Argument))
+	}
 	r, code := c.drivenReactor(box.Reactor)
 	if r == nil {
 		return c.fail(code)
 	}
 	switch box.Order.Kind {
-	case OrderSend, OrderReceive:
+	case OrderSend, OrderReceive, OrderAcquire:
 		return c.reply(c.transferBoxed(r, box))
 	case OrderReadable:
 		k := Case{Kind: CaseSocket, Events: Readable, Handle: handle.ID(box.Order.Argument)}
@@ -97,13 +102,13 @@ func (c *Carrier) transferBoxed(r *ownedReactor, box *BoxedStep) int64 {
 	if r.boxes.transfers++; r.boxes.transfers > transfersPerTurn {
 		return int64(status.Again)
 	}
-	channel, item := handle.ID(box.Order.Argument), mem.At[byte](mem.Address(&box.Value))
-	// Any other size would run over the box. A channel's never changes, and a stale handle fails below.
-	if ch := channels.Find(channel); ch != nil && ch.itemSize != 8 {
+	k := Case{Kind: CaseReceive, Handle: handle.ID(box.Order.Argument), Data: mem.At[byte](mem.Address(&box.Value))}
+	if box.Order.Kind == OrderAcquire {
+		k.Kind = CaseAcquire
+	} else if ch := channels.Find(k.Handle); ch != nil && ch.itemSize != 8 {
+		// Any other size would run over the box. A channel's never changes, and a stale handle fails below.
 		return int64(status.Invalid)
-	}
-	k := Case{Kind: CaseReceive, Handle: channel, Data: item}
-	if box.Order.Kind == OrderSend {
+	} else if box.Order.Kind == OrderSend {
 		k.Kind = CaseSend
 	}
 	if result, ready := c.attempt(&k, nil, onlyTry); ready {

@@ -481,9 +481,11 @@ fern_status fern_batch_end(fern_reactor reactor);
 #define FERN_BOX_HEADER_SIZE 32
 /* Orders for a box alone. The channel's items are fern_values, none of them negative. */
 enum {
-  FERN_ORDER_SEND = 6,    /* sends the box's value to channel `argument` */
-  FERN_ORDER_RECEIVE = 7, /* receives from it into the box's value */
-  FERN_ORDER_READABLE = 8 /* the step waits as on fern_reactor_register_socket, to read socket `argument` */
+  FERN_ORDER_SEND = 6,     /* sends the box's value to channel `argument` */
+  FERN_ORDER_RECEIVE = 7,  /* receives from it into the box's value */
+  FERN_ORDER_READABLE = 8, /* the step waits as on fern_reactor_register_socket, to read socket `argument` */
+  FERN_ORDER_ACQUIRE = 9,  /* takes a permit of semaphore `argument`, or waits as a send does */
+  FERN_ORDER_RELEASE = 10  /* fern_semaphore_release; any thread may, and the rest of the box is not read */
 };
 typedef struct { char header[FERN_BOX_HEADER_SIZE]; int64_t kind; int64_t argument; } fern_boxed_order;
 typedef struct {

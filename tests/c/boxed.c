@@ -46,6 +46,30 @@ TEST(boxed_steps_wake_in_order_and_a_new_wait_replaces_the_old, .callers = HOST 
   end_batch(reactor);
 }
 
+TEST(boxed_steps_queue_for_a_permit) {
+  fern_reactor reactor = new_batch();
+  fern_semaphore semaphore = fern_semaphore_new(1);
+  fern_boxed_step a = {.reactor = reactor, .step = 1}, b = {.reactor = reactor, .step = 2, .value = 7};
+  fern_boxed_step next = {.reactor = reactor, .step = NONE}, anyone = {0};
+  CHECK_OK(order(&a, FERN_ORDER_ACQUIRE, semaphore.id));
+  CHECK_EQ(order(&b, FERN_ORDER_ACQUIRE, semaphore.id), -EINPROGRESS);
+  CHECK_EQ(order(&a, FERN_ORDER_ACQUIRE, semaphore.id), -EINPROGRESS);
+  CHECK_OK(order(&anyone, FERN_ORDER_RELEASE, semaphore.id));
+  CHECK_EQ(fern_batch_next(&next), 2);
+  CHECK_OK(b.value);
+
+  /* A step that is dropped gives back the permit that it was handed. */
+  CHECK_OK(order(&anyone, FERN_ORDER_RELEASE, semaphore.id));
+  CHECK_EQ(fern_semaphore_try_acquire(semaphore), -EAGAIN);
+  CHECK_OK(order(&a, FERN_ORDER_DROP, 0));
+  CHECK_OK(fern_semaphore_try_acquire(semaphore));
+
+  CHECK_OK(fern_semaphore_free(semaphore));
+  CHECK_EQ(order(&a, FERN_ORDER_ACQUIRE, semaphore.id), FERN_BAD_HANDLE);
+  CHECK_EQ(order(&anyone, FERN_ORDER_RELEASE, semaphore.id), FERN_BAD_HANDLE);
+  end_batch(reactor);
+}
+
 TEST(boxed_steps_meet_on_a_channel) {
   fern_reactor reactor = new_batch();
   fern_channel channel = fern_channel_new(sizeof(fern_value), 0), narrow = fern_channel_new(4, 1);

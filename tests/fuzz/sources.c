@@ -92,7 +92,7 @@ void call_steps(actor *a) {
 
 static void call_boxed(actor *a, fern_reactor reactor) {
   /* A send or a receive never gets a real channel, for the box would have to outlast its wait. */
-  fern_boxed_order order = {.kind = below(a, FERN_ORDER_RECEIVE + 2)};
+  fern_boxed_order order = {.kind = below(a, FERN_ORDER_RELEASE + 2)};
   order.argument = order.kind == FERN_ORDER_WAIT ? (int64_t)new_token(a, reactor) : ONE_OF(a, 0, 10000, FERN_FOREVER);
   fern_boxed_step box = {.reactor = reactor, .step = below(a, 6), .order = &order};
   EXPECT(a, fern_batch_order(&box), -EINVAL);

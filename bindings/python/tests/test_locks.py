@@ -49,6 +49,40 @@ def test_a_cancelled_waiter_takes_no_permit():
     assert not semaphore.try_acquire()
 
 
+@pytest.mark.parametrize("kind", [ft.Lock, ft.Semaphore])
+@pytest.mark.parametrize("is_async", [False, True])
+def test_a_free_lock_starves_nobody_and_obeys_cancellation(kind, is_async):
+    lock = kind()
+
+    def spin():
+        while True:
+            with lock:
+                pass
+
+    async def spin_async():
+        while True:
+            async with lock:
+                pass
+
+    future = spawn(spin_async if is_async else spin)
+    sleep(0)
+    future.cancel()
+    with pytest.raises(ft.TaskCancelledError):
+        future.result()
+    assert lock.try_acquire()
+
+
+@pytest.mark.parametrize("kind", [ft.Lock, ft.Semaphore])
+def test_a_coroutine_cannot_make_a_plain_acquire(kind):
+    async def misuse():
+        lock.acquire()
+
+    lock = kind()
+    with pytest.raises(RuntimeError, match="plain wait"):
+        spawn(misuse).result()
+    assert lock.try_acquire()
+
+
 def test_an_event_wakes_all_even_if_cleared_at_once():
     event = ft.Event()
     futures = [spawn(event.wait), spawn(event.wait_async)]

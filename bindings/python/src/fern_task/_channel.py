@@ -10,7 +10,7 @@ from typing import Any, Generic, Self, TypeVar
 
 from . import _library as lib
 from ._boxes import Order
-from ._driver import begin_wait, block, local, perform, this_driver
+from ._driver import begin_wait, block, finish_order, local, perform, this_driver
 from ._errors import Cancelled, ClosedError, WouldWaitError
 from ._signals import admit
 from ._task import SUSPEND, Task
@@ -139,18 +139,6 @@ def _count(result: int) -> int:
     return 0 if result == lib.again else lib.checked(result)
 
 
-async def _finish(task: Task, order: Order, value: int, answer: int) -> int:
-    """Sees through a send or a receive that the library has not done at once."""
-    if answer == lib.again:
-        await task.checkpoint()
-        task.value, task.order = value, order
-        answer = hash(task)
-    if answer != _IN_PROGRESS:
-        return answer
-    await SUSPEND
-    return task.value
-
-
 class Channel(BaseChannel[T]):
     """Carries objects between any tasks and threads, and serves its waiters oldest first.
 
@@ -201,7 +189,7 @@ class Channel(BaseChannel[T]):
 
     async def _finish_send(self, task: Task, key: int, status: int) -> None:
         try:
-            lib.checked(await _finish(task, self._send, key, status))
+            lib.checked(await finish_order(task, self._send, key, status))
         except (Cancelled, ClosedError):
             del self._held[key]
             raise
@@ -224,7 +212,7 @@ class Channel(BaseChannel[T]):
                 (driver.hub if worker is None else worker).switch()
                 key = task.value
             else:
-                key = block(_finish(task, self._receive, 0, key))
+                key = block(finish_order(task, self._receive, 0, key))
         try:
             return self._held.pop(key)
         except KeyError:
@@ -246,7 +234,7 @@ class Channel(BaseChannel[T]):
                 await SUSPEND
                 key = task.value
             else:
-                key = await _finish(task, self._receive, 0, key)
+                key = await finish_order(task, self._receive, 0, key)
         try:
             return self._held.pop(key)
         except KeyError:

@@ -17,7 +17,7 @@ from . import _library as lib
 from . import _signals
 from ._boxes import DROP, YIELD, Order, StepBox, Turns
 from ._errors import Cancelled
-from ._task import CREDIT, WAITING, Task
+from ._task import CREDIT, SUSPEND, WAITING, Task
 
 T = TypeVar("T")
 P = ParamSpec("P")
@@ -440,6 +440,18 @@ async def perform(task: Task, kind: int, handle: int, data: Any = None) -> None:
     """Waits until the library has carried out a case, in turn with every other waiter."""
     case = lib.Case(kind, 0, handle, None if data is None else ctypes.addressof(data))
     lib.checked(await task.wait(lib.reactor_register_case(task.driver.reactor, ctypes.byref(case))))
+
+
+async def finish_order(task: Task, order: Order, value: int, answer: int) -> int:
+    """Sees through a send, a receive or an acquire that the library has not done at once."""
+    if answer == lib.again:
+        await task.checkpoint()
+        task.value, task.order = value, order
+        answer = hash(task)
+    if answer != lib.in_progress:
+        return answer
+    await SUSPEND
+    return task.value
 
 
 async def awaited(awaitable: Awaitable[T]) -> T:

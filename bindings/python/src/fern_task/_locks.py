@@ -4,55 +4,83 @@ from collections import OrderedDict
 from typing import Any
 
 from . import _library as lib
-from ._driver import begin_wait, perform, plain, this_driver
+from ._boxes import Order, StepBox
+from ._driver import begin_wait, block, finish_order, perform, plain, this_driver
 from ._regions import shield
 from ._task import Task
 
 
 class _Held:
-    """`with` and `async with` for whatever can be acquired."""
+    """What can be acquired. Each kind's `__enter__` is its `acquire`, with no call between."""
 
     __slots__ = ("__weakref__",)
-
-    async def acquire_async(self) -> None:
-        raise NotImplementedError
 
     def release(self) -> None:
         raise NotImplementedError
 
-    async def __aenter__(self) -> None:
-        await self.acquire_async()
-
-    __enter__ = plain(__aenter__)
-
-    def __exit__(self, *exception: object) -> None:
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
         self.release()
 
-    async def __aexit__(self, *exception: object) -> None:
+    async def __aexit__(self, kind: object, error: object, traceback: object) -> None:
         self.release()
 
     def __reduce__(self) -> str:
         raise TypeError(f"a {type(self).__name__} cannot be copied or pickled")
 
 
-class Semaphore(_Held):
-    """A count of permits."""
+class _Permits(_Held):
+    """One of the library's semaphores."""
 
-    __slots__ = ("_handle",)
+    __slots__ = ("_acquire", "_handle", "_release")
 
-    def __init__(self, permits: int = 1) -> None:
+    def __init__(self, permits: int) -> None:
         self._handle = lib.checked(lib.semaphore_new(lib.bounded("permits", permits)))
+        self._acquire = Order(lib.ORDER_ACQUIRE, self._handle)
+        self._release = StepBox(0, 0)
+        self._release.order = Order(lib.ORDER_RELEASE, self._handle)
 
     def __del__(self, free: Any = lib.semaphore_free) -> None:
         free(getattr(self, "_handle", 0))
 
-    async def acquire_async(self) -> None:
-        """Waits for a permit."""
-        task = await begin_wait()
-        if lib.semaphore_try_acquire(self._handle):
-            await perform(task, lib.CASE_ACQUIRE, self._handle)
+    def _take(self, task: Task) -> None:
+        """Waits for a permit, in a plain caller."""
+        if task.cancelled or task.send is not None or not task.driver.credit:
+            block(task.checkpoint())
+        task.order = self._acquire
+        if answer := hash(task):
+            block(self._finish(task, answer))
 
-    acquire = plain(acquire_async)
+    def _begin(self, task: Task) -> int:
+        """The same for a coroutine, which must `_finish` unless this gives 0."""
+        if task.credit <= 0:
+            return lib.again
+        task.order = self._acquire
+        return hash(task)
+
+    async def _finish(self, task: Task, answer: int) -> None:
+        lib.checked(await finish_order(task, self._acquire, 0, answer))
+
+
+class Semaphore(_Permits):
+    """A count of permits."""
+
+    __slots__ = ()
+
+    def __init__(self, permits: int = 1) -> None:
+        super().__init__(permits)
+
+    def acquire(self) -> None:
+        """Waits for a permit."""
+        self._take(this_driver().current)
+
+    async def acquire_async(self) -> None:
+        """The form of `acquire` for a coroutine."""
+        task = this_driver().current
+        if answer := self._begin(task):
+            await self._finish(task, answer)
+
+    __enter__ = acquire
+    __aenter__ = acquire_async
 
     def try_acquire(self) -> bool:
         """Takes a permit if there is one."""
@@ -60,7 +88,8 @@ class Semaphore(_Held):
 
     def release(self) -> None:
         """Adds a permit. Anyone may."""
-        lib.checked(lib.semaphore_release(self._handle))
+        if status := hash(self._release):
+            raise lib.error_for(status)
 
 
 def _caller() -> object:
@@ -68,44 +97,62 @@ def _caller() -> object:
     return task.future or task
 
 
-class Lock(_Held):
+_HELD_ALREADY = "the caller holds this lock already"
+_NOT_HELD = "the caller does not hold this lock"
+
+
+class Lock(_Permits):
     """A mutex that belongs to a task. It is not reentrant."""
 
     # The library's mutex would belong to the thread, which all of its Python tasks share.
-    __slots__ = ("_owner", "_permit")
+    __slots__ = ("_owner",)
 
     def __init__(self) -> None:
-        self._permit = Semaphore(1)
+        super().__init__(1)
         self._owner: object = None
 
-    async def acquire_async(self) -> None:
+    def acquire(self) -> None:
         """Waits for the lock. RuntimeError if the caller holds it already."""
-        caller = _caller()
+        task = this_driver().current
+        caller = task.future or task
         if self._owner is caller:
-            raise RuntimeError("the caller holds this lock already")
-        await self._permit.acquire_async()
+            raise RuntimeError(_HELD_ALREADY)
+        self._take(task)
         self._owner = caller
 
-    acquire = plain(acquire_async)
+    async def acquire_async(self) -> None:
+        """The form of `acquire` for a coroutine."""
+        task = this_driver().current
+        caller = task.future or task
+        if self._owner is caller:
+            raise RuntimeError(_HELD_ALREADY)
+        if answer := self._begin(task):
+            await self._finish(task, answer)
+        self._owner = caller
+
+    __enter__ = acquire
+    __aenter__ = acquire_async
 
     def try_acquire(self) -> bool:
         """Takes the lock if it is free."""
-        if acquired := self._permit.try_acquire():
+        if acquired := not lib.semaphore_try_acquire(self._handle):
             self._owner = _caller()
         return acquired
 
     def release(self) -> None:
         """RuntimeError unless the caller holds the lock."""
-        self._require_held()
+        task = this_driver().current
+        if self._owner is not (task.future or task):
+            raise RuntimeError(_NOT_HELD)
         self._owner = None
-        self._permit.release()
+        hash(self._release)
 
     def locked(self) -> bool:
         return self._owner is not None
 
     def _require_held(self) -> None:
         if self._owner is not _caller():
-            raise RuntimeError("the caller does not hold this lock")
+            raise RuntimeError(_NOT_HELD)
 
 
 class Event:
@@ -152,11 +199,16 @@ class Condition(_Held):
         self._lock = lock or Lock()
         self._waiters: OrderedDict[Event, None] = OrderedDict()  # guarded by the lock
 
-    async def acquire_async(self) -> None:
+    def acquire(self) -> None:
         """Waits for the lock."""
+        self._lock.acquire()
+
+    async def acquire_async(self) -> None:
+        """The form of `acquire` for a coroutine."""
         await self._lock.acquire_async()
 
-    acquire = plain(acquire_async)
+    __enter__ = acquire
+    __aenter__ = acquire_async
 
     def release(self) -> None:
         self._lock.release()
