@@ -72,7 +72,7 @@ func TestCancelAgainstReceivesFromABatch(t *testing.T) {
 func TestCancelAgainstAPermit(t *testing.T) {
 	scenario(t, anyPool, func(a *actor) {
 		s := a.made(a.c.NewSemaphore(0))
-		code := a.interrupted(func(a *actor) status.Code { return a.try(a.c.Acquire(s)) },
+		code := a.interrupted(func(a *actor) status.Code { a.maybeEndTurn(); return a.try(a.c.Acquire(s)) },
 			func(a *actor) { a.ok(a.c.Release(s)) })
 		a.expect("whether a permit is left", a.try(a.c.TryAcquire(s)) == status.OK, code != status.OK)
 		a.ok(a.c.FreeSemaphore(s))
@@ -84,6 +84,7 @@ func TestCancelAgainstAMutexAndASignal(t *testing.T) {
 		m, changed := a.made(a.c.NewMutex()), a.made(a.c.NewCondition())
 		inside, ready := 0, false
 		locked := func(a *actor, body func() status.Code) status.Code {
+			a.maybeEndTurn()
 			code := a.try(a.c.Lock(m))
 			if code == status.OK {
 				inside++

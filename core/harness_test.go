@@ -276,6 +276,13 @@ func (a *actor) dawdle() {
 	}
 }
 
+// maybeEndTurn may make the next turn point give way.
+func (a *actor) maybeEndTurn() {
+	if chance(2) == 0 {
+		a.c.budget = 0
+	}
+}
+
 func (a *actor) channel(capacity int) handle.ID {
 	id := a.made(a.c.NewChannel(8, uintptr(capacity)))
 	a.maybeBias(&channels.Find(id).lock)

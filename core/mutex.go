@@ -56,10 +56,8 @@ func (c *Carrier) Lock(id handle.ID) *Fiber {
 	if code := f.interruption(); code != status.OK {
 		return c.refuse(f, code)
 	}
-	// Giving way with the mutex held would queue every neighbour for it, and such a queue never drains.
-	if c.budget <= 0 && !c.replays() {
-		f.saved[0], f.then = int64(id), lockAfterTurn
-		return c.giveWay(f)
+	if c.turnIsOver() {
+		return c.giveWayBefore(f, lockAfterTurn, id)
 	}
 	if m := mutexes.At(id); c.entersFreeMutex(m, id) {
 		c.lockAtOnce(m)

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"ferntask/internal/handle"
 	"ferntask/internal/mem"
 	"ferntask/internal/status"
 	"ferntask/internal/sys"
@@ -36,6 +37,15 @@ func (c *Carrier) giveWay(f *Fiber) *Fiber {
 	c.tick()
 	c.ready.push(f)
 	return c.next()
+}
+
+func (c *Carrier) turnIsOver() bool { return c.budget <= 0 && !c.replays() }
+
+// giveWayBefore is for an op that takes a lock, which then finds its id in f.saved[0]. Giving way with
+// the lock held would queue every neighbour for it, and such a queue never drains.
+func (c *Carrier) giveWayBefore(f *Fiber, take continuation, id handle.ID) *Fiber {
+	f.saved[0], f.then = int64(id), take
+	return c.giveWay(f)
 }
 
 //go:nosplit

@@ -46,12 +46,27 @@ func (c *Carrier) addPermitsAtOnce(s *semaphore, n int) {
 }
 
 func (c *Carrier) Acquire(id handle.ID) *Fiber {
+	if c.turnIsOver() {
+		return c.giveWayBefore(c.Current, acquireAfterTurn, id)
+	}
 	if f, s := c.Current, semaphores.At(id); c.entersToAcquire(s, id) && f.unhindered() {
 		c.addPermitsAtOnce(s, -1)
 		return c.proceed(f, int64(status.OK))
 	}
 	c.holder.ReleaseBiased()
 	return c.perform(&Case{Kind: CaseAcquire, Handle: id}, acquiring)
+}
+
+func acquireAfterTurn(c *Carrier, f *Fiber) *Fiber {
+	if f.Result = int64(f.interruption()); f.Result != int64(status.OK) {
+		return f
+	}
+	result, ready := c.attemptAcquire(handle.ID(f.saved[0]), f.ownWaiter(), orWait)
+	if f.Result = result; ready {
+		return f
+	}
+	c.park(f, acquiring, leaveQueue)
+	return nil
 }
 
 func (c *Carrier) TryAcquire(id handle.ID) *Fiber {

@@ -49,20 +49,28 @@ static fern_value add_without_waiting(void *unused) {
     guarded++;
     CHECK_OK(fern_mutex_unlock(mutex));
   }
+  for (int i = 0; i < 1000; i++) {
+    CHECK_OK(fern_semaphore_acquire(semaphore));
+    guarded++;
+    CHECK_OK(fern_semaphore_release(semaphore));
+  }
   return (void)unused, 0;
 }
-TEST(a_lock_gives_way_before_it_takes_the_mutex, .carriers = CARRIERS_0) {
-  mutex = fern_mutex_new();
+TEST(a_task_gives_way_before_it_takes_a_lock_or_a_permit, .carriers = CARRIERS_0) {
+  mutex = fern_mutex_new(), semaphore = fern_semaphore_new(1);
   fern_future adder = fern_spawn(add_without_waiting, NULL);
   int turns = 0;
   for (; fern_is_alive(adder); turns++) {
     CHECK_OK(fern_mutex_try_lock(mutex));
     CHECK_OK(fern_mutex_unlock(mutex));
+    CHECK_OK(fern_semaphore_try_acquire(semaphore));
+    CHECK_OK(fern_semaphore_release(semaphore));
     CHECK_OK(fern_yield());
   }
-  CHECK(turns > 2);
+  CHECK(turns > 10);
   CHECK_OK(RESULT(adder));
-  CHECK_EQ(guarded, 1000);
+  CHECK_EQ(guarded, 2000);
+  CHECK_OK(fern_semaphore_free(semaphore));
   CHECK_OK(fern_mutex_free(mutex));
 }
 
