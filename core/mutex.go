@@ -57,6 +57,9 @@ func (c *Carrier) Lock(id handle.ID) *Fiber {
 		return c.refuse(f, code)
 	}
 	if c.turnIsOver() {
+		if !c.lockOrPark(f, id, enlist) {
+			return c.next()
+		}
 		return c.giveWayBefore(f, lockAfterTurn, id)
 	}
 	if m := mutexes.At(id); c.entersFreeMutex(m, id) {
@@ -64,15 +67,15 @@ func (c *Carrier) Lock(id handle.ID) *Fiber {
 		return c.proceed(f, int64(status.OK))
 	}
 	c.holder.ReleaseBiased()
-	if c.lockOrPark(f, id) {
+	if c.lockOrPark(f, id, orWait) {
 		return c.proceed(f, f.Result)
 	}
 	return c.next()
 }
 
-// lockOrPark reports that f has its result.
-func (c *Carrier) lockOrPark(f *Fiber, id handle.ID) bool {
-	result, ready := c.attemptLock(id, f.ownWaiter(), orWait)
+// lockOrPark reports that f need not wait.
+func (c *Carrier) lockOrPark(f *Fiber, id handle.ID, how manner) bool {
+	result, ready := c.attemptLock(id, f.ownWaiter(), how)
 	if f.Result = result; !ready {
 		f.then = countLock
 		c.park(f, locking, leaveQueue)
@@ -81,7 +84,7 @@ func (c *Carrier) lockOrPark(f *Fiber, id handle.ID) bool {
 }
 
 func lockAfterTurn(c *Carrier, f *Fiber) *Fiber {
-	if f.Result = int64(f.interruption()); f.Result != int64(status.OK) || c.lockOrPark(f, handle.ID(f.saved[0])) {
+	if f.Result = int64(f.interruption()); f.Result != int64(status.OK) || c.lockOrPark(f, handle.ID(f.saved[0]), orWait) {
 		return f
 	}
 	return nil

@@ -43,6 +43,7 @@ func (c *Carrier) turnIsOver() bool { return c.budget <= 0 && !c.replays() }
 
 // giveWayBefore is for an op that takes a lock, which then finds its id in f.saved[0]. Giving way with
 // the lock held would queue every neighbour for it, and such a queue never drains.
+// An op that finds the lock taken queues for it instead, or later callers would pass it.
 func (c *Carrier) giveWayBefore(f *Fiber, take continuation, id handle.ID) *Fiber {
 	f.saved[0], f.then = int64(id), take
 	return c.giveWay(f)

@@ -46,8 +46,11 @@ func (c *Carrier) addPermitsAtOnce(s *semaphore, n int) {
 }
 
 func (c *Carrier) Acquire(id handle.ID) *Fiber {
-	if c.turnIsOver() {
-		return c.giveWayBefore(c.Current, acquireAfterTurn, id)
+	if f := c.Current; c.turnIsOver() && f.interruption() == status.OK {
+		if !c.acquireOrPark(f, id, enlist) {
+			return c.next()
+		}
+		return c.giveWayBefore(f, acquireAfterTurn, id)
 	}
 	if f, s := c.Current, semaphores.At(id); c.entersToAcquire(s, id) && f.unhindered() {
 		c.addPermitsAtOnce(s, -1)
@@ -57,15 +60,19 @@ func (c *Carrier) Acquire(id handle.ID) *Fiber {
 	return c.perform(&Case{Kind: CaseAcquire, Handle: id}, acquiring)
 }
 
+// acquireOrPark reports that f need not wait.
+func (c *Carrier) acquireOrPark(f *Fiber, id handle.ID, how manner) bool {
+	result, ready := c.attemptAcquire(id, f.ownWaiter(), how)
+	if f.Result = result; !ready {
+		c.park(f, acquiring, leaveQueue)
+	}
+	return ready
+}
+
 func acquireAfterTurn(c *Carrier, f *Fiber) *Fiber {
-	if f.Result = int64(f.interruption()); f.Result != int64(status.OK) {
+	if f.Result = int64(f.interruption()); f.Result != int64(status.OK) || c.acquireOrPark(f, handle.ID(f.saved[0]), orWait) {
 		return f
 	}
-	result, ready := c.attemptAcquire(handle.ID(f.saved[0]), f.ownWaiter(), orWait)
-	if f.Result = result; ready {
-		return f
-	}
-	c.park(f, acquiring, leaveQueue)
 	return nil
 }
 

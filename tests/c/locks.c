@@ -132,6 +132,26 @@ TEST(waiters_are_served_oldest_first, .callers = HOST | TASK) {
   CHECK_OK(fern_mutex_free(mutex) + fern_semaphore_free(semaphore));
 }
 
+static long tickets;
+static fern_value take_a_ticket_and_a_turn(void *at_mutex) {
+  long ticket = tickets++;
+  CHECK_EQ(at_mutex ? take_turn_at_mutex(NULL) : take_turn_at_semaphore(NULL), ticket);
+  return 0;
+}
+/* So many that the carrier's turn ends inside some of their calls. */
+static void serve_a_long_queue(bool at_mutex) {
+  mutex = fern_mutex_new(), semaphore = fern_semaphore_new(0);
+  CHECK_OK(fern_mutex_lock(mutex));
+  fern_scope scope = fern_scope_open(0);
+  for (int i = 0; i < 500; i++) CHECK_OK(fern_scope_spawn(scope, take_a_ticket_and_a_turn, ARG(at_mutex)));
+  CHECK_OK(fern_yield());
+  CHECK_OK(fern_mutex_unlock(mutex) + fern_semaphore_release(semaphore));
+  CHECK_OK(fern_scope_close(scope, NULL));
+  CHECK_OK(fern_mutex_free(mutex) + fern_semaphore_free(semaphore));
+}
+TEST(a_long_queue_for_a_mutex_keeps_its_order, .carriers = CARRIERS_0) { serve_a_long_queue(true); }
+TEST(a_long_queue_for_a_permit_keeps_its_order, .carriers = CARRIERS_0) { serve_a_long_queue(false); }
+
 TEST(a_cancelled_waiter_passes_its_wake_up_on, .callers = HOST | TASK) {
   mutex = fern_mutex_new();
   semaphore = fern_semaphore_new(1);
