@@ -154,3 +154,20 @@ def test_a_native_channel_copies_structures():
     channel.send(point)
     point.y = 3
     assert [(p.x, p.y) for p in channel.receive_many()] == [(1.5, 2)]
+
+
+@pytest.mark.parametrize("make", [ft.Channel, lambda room: ft.NativeChannel(ctypes.c_int64, room)])
+def test_tries_mix_with_batches(make):
+    channel = make(3)
+    channel.send_many([1, 2])
+    channel.try_send(3)
+    with pytest.raises(ft.WouldWaitError, match="full"):
+        channel.try_send(4)
+    assert [channel.try_receive() for _ in range(3)] == [1, 2, 3]
+    with pytest.raises(ft.WouldWaitError, match="empty"):
+        channel.try_receive()
+    channel.close()
+    with pytest.raises(ft.ClosedError):
+        channel.try_send(5)
+    with pytest.raises(ft.ClosedError):
+        channel.try_receive()

@@ -19,6 +19,8 @@ T = TypeVar("T")
 
 _MOST_AT_ONCE = 4096
 _IN_PROGRESS = lib.in_progress
+_try_send = lib.unconverted(lib.channel_try_send_many)
+_try_receive = lib.unconverted(lib.channel_try_receive_many)
 
 
 class BaseChannel(Generic[T]):
@@ -44,17 +46,6 @@ class BaseChannel(Generic[T]):
     def length(self) -> int:
         """How many items have been sent and not received."""
         return lib.checked(lib.channel_length(self._handle))
-
-    def try_send(self, item: T) -> None:
-        """Sends at once, or raises WouldWaitError."""
-        if not self._try_send_many([item]):
-            raise WouldWaitError("the channel is full")
-
-    def try_receive(self) -> T:
-        """Receives at once, or raises WouldWaitError."""
-        for item in self._try_receive_many(1):
-            return item
-        raise WouldWaitError("the channel is empty")
 
     async def send_many_async(self, items: Iterable[T]) -> None:
         """Sends every item, in order.
@@ -139,6 +130,12 @@ def _count(result: int) -> int:
     return 0 if result == lib.again else lib.checked(result)
 
 
+def _refusal(status: int, state: str) -> BaseException:
+    if status == lib.again:
+        return WouldWaitError(f"the channel is {state}")
+    return lib.error_for(status)
+
+
 class Channel(BaseChannel[T]):
     """Carries objects between any tasks and threads, and serves its waiters oldest first.
 
@@ -149,10 +146,11 @@ class Channel(BaseChannel[T]):
     # The library's channel carries keys. An object is held under its key from before the send
     # until its receiver takes it. Items that are sent at once share a key, and are held in a deque.
     # The four single-item methods are the package's hottest, so their usual paths call none of it.
-    __slots__ = ("_batches", "_held", "_keys", "_receive", "_send")
+    __slots__ = ("_batches", "_held", "_id", "_keys", "_receive", "_send")
 
     def __init__(self, capacity: int | None = None) -> None:
         super().__init__(ctypes.sizeof(c_int64), capacity)
+        self._id = c_int64(self._handle)
         self._keys = itertools.count()
         self._held: dict[int, T] = {}
         self._batches: dict[int, deque[T]] = {}
@@ -241,6 +239,22 @@ class Channel(BaseChannel[T]):
             pass
         return self._take(lib.checked(key), 1)[0]
 
+    def try_send(self, item: T) -> None:
+        """Sends at once, or raises WouldWaitError."""
+        key = next(self._keys)
+        self._held[key] = item
+        if (moved := _try_send(self._id, byref(c_int64(key)), 1)) != 1:
+            del self._held[key]
+            raise _refusal(moved, "full")
+
+    def try_receive(self) -> T:
+        """Receives at once, or raises WouldWaitError."""
+        cell = c_int64()
+        if (moved := _try_receive(self._id, byref(cell), 1)) != 1:
+            raise _refusal(moved, "empty")
+        key = cell.value
+        return self._held.pop(key) if key in self._held else self._take(key, 1)[0]
+
     def _take(self, key: int, count: int) -> list[T]:
         batch = self._batches[key]
         if count == len(batch):
@@ -320,6 +334,18 @@ class NativeChannel(BaseChannel[Any]):
         task = await begin_wait()
         if not _count(lib.channel_try_receive_many(self._handle, packed, 1)):
             await perform(task, lib.CASE_RECEIVE, self._handle, packed)
+        return packed[0]
+
+    def try_send(self, item: Any) -> None:
+        """Sends at once, or raises WouldWaitError."""
+        if (moved := lib.channel_try_send_many(self._handle, self._pack([item]), 1)) != 1:
+            raise _refusal(moved, "full")
+
+    def try_receive(self) -> Any:
+        """Receives at once, or raises WouldWaitError."""
+        packed = (self._type * 1)()
+        if (moved := lib.channel_try_receive_many(self._handle, packed, 1)) != 1:
+            raise _refusal(moved, "empty")
         return packed[0]
 
     def send(self, item: Any) -> None:

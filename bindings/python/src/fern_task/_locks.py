@@ -1,6 +1,7 @@
 """Locks that park the task. All work across threads, and serve their waiters oldest first."""
 
 from collections import OrderedDict
+from ctypes import c_int64
 from typing import Any
 
 from . import _library as lib
@@ -8,6 +9,10 @@ from ._boxes import Order, StepBox
 from ._driver import begin_wait, block, finish_order, perform, plain, this_driver
 from ._regions import shield
 from ._task import Task
+
+_set = lib.unconverted(lib.event_set)
+_clear = lib.unconverted(lib.event_clear)
+_is_set = lib.unconverted(lib.event_is_set)
 
 
 class _Held:
@@ -161,7 +166,7 @@ class Event:
     __slots__ = ("__weakref__", "_handle")
 
     def __init__(self) -> None:
-        self._handle = lib.checked(lib.event_new())
+        self._handle = c_int64(lib.checked(lib.event_new()))
 
     def __del__(self, free: Any = lib.event_free) -> None:
         free(getattr(self, "_handle", 0))
@@ -173,19 +178,19 @@ class Event:
         """Waits until the flag is set."""
         task = await begin_wait()
         if not self.is_set():
-            await perform(task, lib.CASE_EVENT, self._handle)
+            await perform(task, lib.CASE_EVENT, self._handle.value)
 
     wait = plain(wait_async)
 
     def set(self) -> None:
         """Wakes every waiter, even if `clear` follows at once."""
-        lib.event_set(self._handle)
+        _set(self._handle)
 
     def clear(self) -> None:
-        lib.event_clear(self._handle)
+        _clear(self._handle)
 
     def is_set(self) -> bool:
-        return bool(lib.event_is_set(self._handle))
+        return bool(_is_set(self._handle))
 
 
 class Condition(_Held):
