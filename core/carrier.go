@@ -77,6 +77,7 @@ type Carrier struct {
 	lastWoken           *Waiter
 	watchesStacks       bool
 	leaving             bool
+	overtaking          overtaking
 	pace                pace
 	tidying             tidying
 	dice                reactor.Dice

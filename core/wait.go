@@ -309,10 +309,6 @@ func (c *Carrier) resume(f *Fiber, result int64) {
 	if f.timer.Armed() {
 		c.loop.Disarm(f.timer)
 	}
-	c.resumeUntimed(f, result)
-}
-
-func (c *Carrier) resumeUntimed(f *Fiber, result int64) {
 	f.Result, f.reason = result, running
 	c.ready.push(f)
 }
@@ -323,10 +319,12 @@ func (c *Carrier) leadsWithNeighbour(q *waitQueue) bool {
 	return w != nil && w.home == c && w.choice == nil && w.fiber != nil && w.fiber.unhindered()
 }
 
-// completeNeighbour is all that claim and complete would do for one.
+// completeNeighbour is claim and complete for one.
 func (c *Carrier) completeNeighbour(q *waitQueue, w *Waiter) {
 	q.remove(w)
-	c.resumeUntimed(w.fiber, int64(status.OK))
+	f := w.fiber
+	f.Result, f.reason = int64(status.OK), running
+	c.queuePartner(f)
 }
 
 func (c *Carrier) unpark(f *Fiber) {

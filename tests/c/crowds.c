@@ -116,3 +116,42 @@ TEST(timers_of_many_reactors_may_tie, ONE_THREAD) {
   CHECK_OK(fern_scope_cancel(scope));
   finish(scope);
 }
+
+/* A task that a neighbour has just served may overtake a crowd's ready tasks, but only so often. */
+static long volleys;
+static fern_value volley(void *channels) {
+  fern_channel *ends = channels;
+  for (long item; fern_channel_receive(ends[0], &item) == FERN_OK && fern_channel_send(ends[1], &item) == FERN_OK;) volleys++;
+  return 0;
+}
+
+static int woken_in_order;
+static fern_value note_waking(void *channel) {
+  CHECK_EQ(receive_long(channel), woken_in_order++);
+  return 0;
+}
+
+TEST(partners_in_a_crowd_starve_nobody_and_keep_their_order, ONE_THREAD) {
+  fern_scope scope = park_a_crowd(FERN_FOREVER);
+  fern_channel ring[] = {fern_channel_new(sizeof(long), 1), fern_channel_new(sizeof(long), 1), {0}};
+  ring[2] = ring[0];
+  CHECK_OK(fern_scope_spawn(scope, volley, &ring[0]));
+  CHECK_OK(fern_scope_spawn(scope, volley, &ring[1]));
+  CHECK_OK(send_seven(ARG(ring[0].id)));
+  settle();
+  for (int round = 0; round < 200; round++) {
+    long before = volleys;
+    CHECK_OK(fern_yield());
+    CHECK_LE(volleys, before + 20);
+  }
+  CHECK_GE(volleys, 100);
+  fern_channel news = fern_channel_new(sizeof(long), 0);
+  for (int i = 0; i < 50; i++) CHECK_OK(fern_scope_spawn(scope, note_waking, ARG(news.id)));
+  settle();
+  for (long i = 0; i < 50; i++) CHECK_OK(fern_channel_send(news, &i));
+  settle();
+  CHECK_EQ(woken_in_order, 50);
+  CHECK_OK(fern_scope_cancel(scope));
+  CHECK_OK(fern_scope_close(scope, NULL));
+  CHECK_OK(fern_channel_free(ring[0]) | fern_channel_free(ring[1]) | fern_channel_free(news));
+}
