@@ -42,7 +42,7 @@ func (g *gathering) take() []uintptr {
 	return g.addresses[:n]
 }
 
-func (c *Carrier) crowded() bool { return c.live.Peek() >= crowd }
+func (c *Carrier) crowded() bool { return c.live.Load() >= crowd }
 
 // moveTimer is for a new fiber. Without memory, the timer stays where it is.
 func (f *Fiber) moveTimer() {

@@ -1,6 +1,6 @@
 package core
 
-// In a crowd, a fiber's page is cold again by the time that it has gone through the ready queue. So
+// Even in a small crowd, a fiber's page is cold again by the time that it has gone through the ready queue. So
 // one that a neighbour has just served runs next, while the two of them are in the cache.
 //
 // Invariants:
@@ -16,7 +16,7 @@ const mostOvertaken = 16
 func (c *Carrier) queuePartner(f *Fiber) {
 	o, head := &c.overtaking, c.ready.head
 	// In a replay, the order must not depend on which locks are biased.
-	if head != nil && c.crowded() && head != o.latest && !c.replays() {
+	if head != nil && c.live.Peek() >= crowd/4 && head != o.latest && !c.replays() {
 		if head != o.overtaken {
 			o.overtaken, o.times = head, 0
 		}
