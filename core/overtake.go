@@ -4,7 +4,8 @@ package core
 // one that a neighbour has just served runs next, while the two of them are in the cache.
 //
 // Invariants:
-//   - At most one fiber in the queue has overtaken, so those that one turn wakes keep their order.
+//   - At most one fiber in the queue has overtaken, so those that one turn queues here keep their order.
+//   - None overtakes in a replay, whose order must not depend on which locks are biased.
 //   - The longest waiting fiber is overtaken at most mostOvertaken times.
 type overtaking struct {
 	latest, overtaken *Fiber // only compared
@@ -15,8 +16,9 @@ const mostOvertaken = 16
 
 func (c *Carrier) queuePartner(f *Fiber) {
 	o, head := &c.overtaking, c.ready.head
-	// In a replay, the order must not depend on which locks are biased.
-	if head != nil && c.live.Peek() >= crowd/4 && head != o.latest && !c.replays() {
+	if head == nil {
+		o.latest = f // or the next that this turn serves would pass it
+	} else if c.live.Peek() >= crowd/4 && head != o.latest && !c.replays() {
 		if head != o.overtaken {
 			o.overtaken, o.times = head, 0
 		}

@@ -155,3 +155,14 @@ TEST(partners_in_a_crowd_starve_nobody_and_keep_their_order, ONE_THREAD) {
   CHECK_OK(fern_scope_close(scope, NULL));
   CHECK_OK(fern_channel_free(ring[0]) | fern_channel_free(ring[1]) | fern_channel_free(news));
 }
+
+TEST(partners_keep_their_order_when_nothing_else_is_ready, ONE_THREAD) {
+  fern_scope scope = park_a_crowd(FERN_FOREVER);
+  fern_channel news = fern_channel_new(sizeof(long), 0);
+  for (int i = 0; i < 50; i++) CHECK_OK(fern_scope_spawn(scope, note_waking, ARG(news.id)));
+  settle();
+  for (long i = 0; i < 50; i++) CHECK_OK(fern_channel_send(news, &i));
+  CHECK_OK(fern_scope_cancel(scope));
+  CHECK_OK(fern_scope_close(scope, NULL) | fern_channel_free(news));
+  CHECK_EQ(woken_in_order, 50);
+}
