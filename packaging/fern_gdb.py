@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import gdb
 from gdb.unwinder import Unwinder, register_unwinder
 
-CHUNK_SIZE, INDEX_MASK = 1024, (1 << 26) - 1  # of internal/handle
+CHUNK_SIZE, CHUNK_BITS, INDEX_MASK = 1024, 16, (1 << 26) - 1  # of internal/handle
 
 # The words that the gate saves, from the lowest up, and the size of its frame.
 SAVED = {
@@ -98,10 +98,11 @@ def thread_of(carrier: gdb.Value) -> gdb.InferiorThread | None:
 def all_tasks() -> Iterator[Task]:
     table, size = core("tasks"), gdb.lookup_type("ferntask/core.Task").sizeof
     for chunk in range(1, int(table["mapped"]) + 1):
-        base = word_at(int(table["chunks"][chunk].address))
+        distance = word_at(int(table["distances"][chunk].address))
+        base = (int(table["blank"].address) - distance) % (1 << 64)
         for slot in range(CHUNK_SIZE):
             # A free record holds the id of another.
-            if word_at(base + slot * size) & INDEX_MASK == chunk * CHUNK_SIZE + slot:
+            if word_at(base + slot * size) & INDEX_MASK == slot << CHUNK_BITS | chunk:
                 yield Task(pointee(base + slot * size, "Task"))
 
 

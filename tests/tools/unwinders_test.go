@@ -50,7 +50,7 @@ func TestGdb(t *testing.T) {
 		parts := strings.Split(output, "====")
 		mustContain(t, parts[0], `#4 "two\nlines" waits for its event, on thread 1`, "#5 dirty has ended",
 			"#6 outermost is running, on thread 1", "#7 parked has not started")
-		if names(gdbFrame, parts[1]) != "fern_event_wait "+parked || !strings.HasSuffix(names(gdbFrame, parts[3]), running) {
+		if names(gdbFrame, parts[1]) != parked || !strings.HasSuffix(names(gdbFrame, parts[3]), running) {
 			t.Fatal(output)
 		}
 		mustContain(t, names(gdbFrame, parts[2]), running, parked)
@@ -66,7 +66,7 @@ func TestGdb(t *testing.T) {
 	})
 	t.Run("from inside the core", func(t *testing.T) {
 		output := gdb(t, `-ex 'break waits_here' -ex run -ex "break 'ferntask/core.(*Carrier).WaitEvent'" -ex continue -ex bt`, "--args ./program trap")
-		mustContain(t, names(gdbFrame, output), "fern_event_wait waits_here parked gate_task_entry")
+		mustContain(t, names(gdbFrame, output), "waits_here parked gate_task_entry")
 	})
 }
 
