@@ -95,34 +95,40 @@ static struct symbol locate(uintptr_t address, char *text, size_t size) {
   return symbol.name ? symbol : (struct symbol){found.dli_sname, (uintptr_t)found.dli_saddr};
 }
 
-/* What fern_name_function was told, the latest first. Nothing is ever unlinked, so a signal handler can read it. */
+/* Each name that a function has been given, once. Nothing is ever unlinked, so a signal handler can read it. */
 static struct alias {
   struct alias *next;
   uintptr_t function;
+  _Atomic uint64_t given; /* a function goes by its latest */
   size_t size;
   char name[];
 } *_Atomic aliases[256];
+static _Atomic uint64_t aliases_given;
 
 static struct alias *_Atomic *aliases_for(uintptr_t function) { return &aliases[function / 16 % (sizeof aliases / sizeof *aliases)]; }
 
 static struct alias *find_alias(uintptr_t function) {
-  struct alias *alias = *aliases_for(function);
-  while (alias && alias->function != function) alias = alias->next;
-  return alias;
+  struct alias *latest = NULL;
+  for (struct alias *alias = *aliases_for(function); alias; alias = alias->next)
+    if (alias->function == function && (!latest || alias->given > latest->given)) latest = alias;
+  return latest;
 }
 
 fern_status fern_name_function(fern_task_fn fn, const char *name, size_t size) {
   if (!fn || !name) return -EINVAL;
   size = strnlen(name, size);
-  struct alias *alias = find_alias((uintptr_t)fn);
-  if (alias && alias->size == size && memcmp(alias->name, name, size) == 0) return FERN_OK;
-  int saved_errno = errno;
-  alias = calloc(1, sizeof *alias + size + 1);
-  errno = saved_errno;
-  if (!alias) return -ENOMEM;
-  alias->function = (uintptr_t)fn, alias->size = size;
-  memcpy(alias->name, name, size);
-  while (!atomic_compare_exchange_weak(aliases_for(alias->function), &alias->next, alias)) continue;
+  struct alias *alias = *aliases_for((uintptr_t)fn);
+  while (alias && (alias->function != (uintptr_t)fn || alias->size != size || memcmp(alias->name, name, size) != 0)) alias = alias->next;
+  if (!alias) {
+    int saved_errno = errno;
+    alias = calloc(1, sizeof *alias + size + 1);
+    errno = saved_errno;
+    if (!alias) return -ENOMEM;
+    alias->function = (uintptr_t)fn, alias->size = size;
+    memcpy(alias->name, name, size);
+    while (!atomic_compare_exchange_weak(aliases_for(alias->function), &alias->next, alias)) continue;
+  }
+  alias->given = ++aliases_given;
   return FERN_OK;
 }
 

@@ -197,13 +197,13 @@ func (c *Carrier) IsAlive(id handle.ID) *Fiber {
 func (c *Carrier) DetachTask(id handle.ID) *Fiber {
 	t, home := c.lockFuture(id)
 	if t == nil {
-		return c.fail(id.Failure())
+		return c.replyStatus(id.Failure())
 	}
 	state := t.state
 	switch {
 	case state&joined != 0:
 		c.release(&home.lock)
-		return c.fail(status.Busy)
+		return c.replyStatus(status.Busy)
 	case state&done == 0:
 		t.state |= detached
 		c.release(&home.lock)

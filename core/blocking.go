@@ -32,7 +32,7 @@ var helpers struct {
 func (c *Carrier) SpawnBlocking(fn, arg uintptr) *Fiber {
 	id, code := c.submitJob(fn, arg, 0)
 	if code != status.OK {
-		return c.fail(code)
+		return c.replyStatus(code)
 	}
 	return c.reply(int64(id))
 }

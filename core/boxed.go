@@ -57,23 +57,23 @@ func (b *boxes) reset() {
 
 func (c *Carrier) OrderBoxed(box *BoxedStep) *Fiber {
 	if box == nil || box.Order == nil {
-		return c.fail(status.Invalid)
+		return c.replyStatus(status.Invalid)
 	}
 	if box.Order.Kind == OrderRelease {
 		return c.Release(handle.ID(box.Order.Argument))
 	}
 	r, code := c.drivenReactor(box.Reactor)
 	if r == nil {
-		return c.fail(code)
+		return c.replyStatus(code)
 	}
 	switch box.Order.Kind {
 	case OrderSend, OrderReceive, OrderAcquire:
 		return c.reply(c.transferBoxed(r, box))
 	case OrderReadable:
 		k := Case{Kind: CaseSocket, Events: Readable, Handle: handle.ID(box.Order.Argument)}
-		return c.fail(c.awaitBoxed(r, box, &k))
+		return c.replyStatus(c.awaitBoxed(r, box, &k))
 	}
-	return c.fail(r.obeyBoxed(box, box.Order.Kind, box.Order.Argument))
+	return c.replyStatus(r.obeyBoxed(box, box.Order.Kind, box.Order.Argument))
 }
 
 // obeyBoxed carries out one of a round's kinds of order. A new wait replaces the present one.
@@ -139,14 +139,14 @@ func (c *Carrier) awaitBoxed(r *ownedReactor, box *BoxedStep, k *Case) status.Co
 
 func (c *Carrier) NextBoxed(box *BoxedStep) *Fiber {
 	if box == nil {
-		return c.fail(status.Invalid)
+		return c.replyStatus(status.Invalid)
 	}
 	r, code := c.drivenReactor(box.Reactor)
 	if r != nil && box.Order != nil {
 		code = r.obeyBoxed(box, box.Order.Kind, box.Order.Argument)
 	}
 	if code != status.OK {
-		return c.fail(code)
+		return c.replyStatus(code)
 	}
 	// An interpreter's turns are long, so the rest of the world is looked at once a round.
 	b := &r.boxes
@@ -207,7 +207,7 @@ func (c *Carrier) WaitReactor(id handle.ID) *Fiber {
 func (c *Carrier) TryWaitReactor(id handle.ID) *Fiber {
 	r := c.reactor(id)
 	if r == nil {
-		return c.fail(whyNoReactor(id))
+		return c.replyStatus(whyNoReactor(id))
 	}
 	if c.hasNews() {
 		c.readNews()
@@ -215,5 +215,5 @@ func (c *Carrier) TryWaitReactor(id handle.ID) *Fiber {
 	if r.Readiness() == status.Again {
 		c.loop.Poll() // this thread may never wait
 	}
-	return c.fail(r.Readiness())
+	return c.replyStatus(r.Readiness())
 }

@@ -16,13 +16,13 @@ type cascade struct{ head *scope }
 func (c *Carrier) Cancel(id handle.ID) *Fiber {
 	t, home := c.lockFuture(id)
 	if t == nil {
-		return c.fail(id.Failure())
+		return c.replyStatus(id.Failure())
 	}
 	var work cascade
 	c.markTask(t, &work)
 	c.release(&home.lock)
 	c.cancelMembers(&work)
-	return c.fail(status.OK)
+	return c.succeed()
 }
 
 // cancelTask does nothing for a task that has gone.

@@ -174,7 +174,7 @@ func (c *Carrier) is(r role) bool { return role(c.role.Load()) == r }
 func (standIn *Carrier) Attach() *Fiber {
 	c, code := newCarrier(hosted)
 	if c == nil {
-		return standIn.fail(code)
+		return standIn.replyStatus(code)
 	}
 	c.noteThread()
 	c.replayByDefault()
@@ -210,7 +210,9 @@ func (c *Carrier) reply(result int64) *Fiber {
 	return f
 }
 
-func (c *Carrier) fail(code status.Code) *Fiber { return c.reply(int64(code)) }
+func (c *Carrier) replyStatus(code status.Code) *Fiber { return c.reply(int64(code)) }
+
+func (c *Carrier) succeed() *Fiber { return c.replyStatus(status.OK) }
 
 func (c *Carrier) replyBool(b bool) *Fiber {
 	if b {

@@ -39,11 +39,11 @@ const (
 func (c *Carrier) NewChannel(itemSize, capacity uintptr) *Fiber {
 	unbounded := capacity == math.MaxUint
 	if itemSize > MaxItemSize || !unbounded && capacity > (1<<62)/max(itemSize, 1) {
-		return c.fail(status.TooBig)
+		return c.replyStatus(status.TooBig)
 	}
 	ch, code := channels.Get(&c.caches.channels, handle.Channel)
 	if ch == nil {
-		return c.fail(code)
+		return c.replyStatus(code)
 	}
 	ch.ring, ch.capacity = ring{itemSize: int(itemSize)}, int(min(capacity, math.MaxInt))
 	ch.closed, ch.oversized, ch.offered = false, false, 0
@@ -215,7 +215,7 @@ func (ch *channel) canReceive(mine *choice) bool {
 func (c *Carrier) ChannelLength(id handle.ID) *Fiber {
 	ch := c.lockChannel(id)
 	if ch == nil {
-		return c.fail(id.Failure())
+		return c.replyStatus(id.Failure())
 	}
 	length := ch.length
 	sanitizer.Acquire(&ch.senders)
@@ -226,7 +226,7 @@ func (c *Carrier) ChannelLength(id handle.ID) *Fiber {
 func (c *Carrier) CloseChannel(id handle.ID, free bool) *Fiber {
 	ch := c.lockChannel(id)
 	if ch == nil {
-		return c.fail(id.Failure())
+		return c.replyStatus(id.Failure())
 	}
 	sanitizer.Release(&ch.senders)
 	sanitizer.Release(&ch.receivers)
@@ -243,5 +243,5 @@ func (c *Carrier) CloseChannel(id handle.ID, free bool) *Fiber {
 	if free {
 		channels.Put(&c.caches.channels, ch)
 	}
-	return c.fail(status.OK)
+	return c.succeed()
 }

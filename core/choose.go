@@ -33,7 +33,7 @@ func (ch *choice) free() {
 func (c *Carrier) TryChoose(cases *Case, count uintptr, chosen *int64) *Fiber {
 	f := c.Current
 	if code := c.prepareChoice(f, cases, count, chosen); code != status.OK {
-		return c.fail(code)
+		return c.replyStatus(code)
 	}
 	if !c.tryCases(f, mem.Slice(cases, int(count))) {
 		f.Result = int64(status.Again)

@@ -14,7 +14,7 @@ type condition struct {
 func (c *Carrier) NewCondition() *Fiber {
 	cond, code := conditions.Get(&c.caches.conditions, handle.Condition)
 	if cond == nil {
-		return c.fail(code)
+		return c.replyStatus(code)
 	}
 	return c.open(&cond.object)
 }
@@ -72,7 +72,7 @@ func endConditionWait(c *Carrier, f *Fiber) *Fiber {
 func (c *Carrier) Signal(id handle.ID, all bool) *Fiber {
 	cond := c.lockCondition(id)
 	if cond == nil {
-		return c.fail(id.Failure())
+		return c.replyStatus(id.Failure())
 	}
 	if all {
 		c.completeAll(&cond.waiters, int64(status.OK))
@@ -80,17 +80,17 @@ func (c *Carrier) Signal(id handle.ID, all bool) *Fiber {
 		c.complete(w, int64(status.OK))
 	}
 	c.release(&cond.lock)
-	return c.fail(status.OK)
+	return c.succeed()
 }
 
 func (c *Carrier) FreeCondition(id handle.ID) *Fiber {
 	cond := c.lockCondition(id)
 	if cond == nil {
-		return c.fail(id.Failure())
+		return c.replyStatus(id.Failure())
 	}
 	if !c.closeUnused(&cond.object, &cond.waiters, false) {
-		return c.fail(status.Busy)
+		return c.replyStatus(status.Busy)
 	}
 	conditions.Put(&c.caches.conditions, cond)
-	return c.fail(status.OK)
+	return c.succeed()
 }

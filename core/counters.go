@@ -26,7 +26,7 @@ func liveTasks() (n uint64) {
 
 func (c *Carrier) ReadCounters(out *Counters) *Fiber {
 	if out == nil || out.Size < uintptr(mem.SizeOf[Counters]()) {
-		return c.fail(status.Invalid)
+		return c.replyStatus(status.Invalid)
 	}
 	*out = Counters{Size: out.Size, Tasks: liveTasks(), Handles: uint64(openHandles())}
 	sanitizer.Acquire(&endings)
@@ -38,5 +38,5 @@ func (c *Carrier) ReadCounters(out *Counters) *Fiber {
 		out.Steals += carrier.stolen.Load()
 		out.Polls += carrier.loop.Polls()
 	}
-	return c.fail(status.OK)
+	return c.succeed()
 }

@@ -14,10 +14,10 @@ const maxIndent = 40
 
 func (c *Carrier) Dump(fd int32) *Fiber {
 	if fd < 0 {
-		return c.fail(status.BadFD)
+		return c.replyStatus(status.BadFD)
 	}
 	c.draftDump("dump")
-	return c.fail(c.printDraft(fd))
+	return c.replyStatus(c.printDraft(fd))
 }
 
 // DumpText leaves the text's mapping to the caller.
@@ -25,10 +25,10 @@ func (c *Carrier) DumpText(out *Transcript) *Fiber {
 	c.draftDump("dump")
 	report := c.finishDraft()
 	if report == nil {
-		return c.fail(status.NoMemory)
+		return c.replyStatus(status.NoMemory)
 	}
 	*out, *report = *report, Transcript{}
-	return c.fail(status.OK)
+	return c.succeed()
 }
 
 func (c *Carrier) draftDump(title string) {

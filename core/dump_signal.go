@@ -30,9 +30,9 @@ func mayDumpOn(signal int32) bool {
 
 func (c *Carrier) CheckDumpSignal(signal int32) *Fiber {
 	if signal != 0 && !mayDumpOn(signal) {
-		return c.fail(status.Invalid)
+		return c.replyStatus(status.Invalid)
 	}
-	return c.fail(status.OK)
+	return c.succeed()
 }
 
 // ReadDumpSignal gives the signal that FERN_DUMP_SIGNAL names, or 0.

@@ -8,7 +8,7 @@ import "ferntask/internal/status"
 func (c *Carrier) LoopFD() *Fiber {
 	// Under a task, the host would be in a call that returns without LeaveLoop.
 	if !c.is(hosted) || c.Current != &c.Host {
-		return c.fail(status.WrongThread)
+		return c.replyStatus(status.WrongThread)
 	}
 	return c.reply(int64(c.io.beacon.Open(&c.loop)))
 }

@@ -16,7 +16,7 @@ type event struct {
 func (c *Carrier) NewEvent() *Fiber {
 	e, code := events.Get(&c.caches.events, handle.Event)
 	if e == nil {
-		return c.fail(code)
+		return c.replyStatus(code)
 	}
 	e.set = false
 	return c.open(&e.object)
@@ -56,24 +56,24 @@ func (c *Carrier) EventIsSet(id handle.ID) *Fiber {
 func (c *Carrier) SetEvent(id handle.ID, set bool) *Fiber {
 	e := c.lockEvent(id)
 	if e == nil {
-		return c.fail(id.Failure())
+		return c.replyStatus(id.Failure())
 	}
 	if e.set = set; set {
 		sanitizer.Release(e)
 		c.completeAll(&e.waiters, int64(status.OK))
 	}
 	c.release(&e.lock)
-	return c.fail(status.OK)
+	return c.succeed()
 }
 
 func (c *Carrier) FreeEvent(id handle.ID) *Fiber {
 	e := c.lockEvent(id)
 	if e == nil {
-		return c.fail(id.Failure())
+		return c.replyStatus(id.Failure())
 	}
 	if !c.closeUnused(&e.object, &e.waiters, false) {
-		return c.fail(status.Busy)
+		return c.replyStatus(status.Busy)
 	}
 	events.Put(&c.caches.events, e)
-	return c.fail(status.OK)
+	return c.succeed()
 }

@@ -31,7 +31,7 @@ func (c *Carrier) CallFile(call *FileCall) *Fiber {
 	switch call.Kind {
 	case fileOpen:
 		if call.Data.Bytes == nil {
-			return c.fail(status.Invalid)
+			return c.replyStatus(status.Invalid)
 		}
 		for {
 			if fd := sys.Open(call.Data.Bytes, call.Flags, call.Mode); fd != int32(status.Interrupted) {
@@ -39,11 +39,11 @@ func (c *Carrier) CallFile(call *FileCall) *Fiber {
 			}
 		}
 	case fileSync:
-		return c.fail(sys.Sync(call.FD))
+		return c.replyStatus(sys.Sync(call.FD))
 	case fileClose:
-		return c.fail(sys.Close(call.FD))
+		return c.replyStatus(sys.Close(call.FD))
 	}
-	return c.fail(call.moveAll())
+	return c.replyStatus(call.moveAll())
 }
 
 func (call *FileCall) moveAll() status.Code {

@@ -53,7 +53,7 @@ func (c *Carrier) endResidents(host *Fiber, then continuation) bool {
 
 func (c *Carrier) DrainThread() *Fiber {
 	if c.Current != &c.Host || c.is(pooled) || c.is(helper) {
-		return c.fail(status.WrongThread)
+		return c.replyStatus(status.WrongThread)
 	}
 	if f := goOnDraining(c, &c.Host); f != nil {
 		return f

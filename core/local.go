@@ -23,7 +23,7 @@ type localValue struct {
 func (c *Carrier) NewLocal(drop uintptr) *Fiber {
 	key, code := localKeys.Get(&c.caches.localKeys, handle.Local)
 	if key == nil {
-		return c.fail(code)
+		return c.replyStatus(code)
 	}
 	key.drop = drop
 	return c.open(&key.object)
@@ -32,12 +32,12 @@ func (c *Carrier) NewLocal(drop uintptr) *Fiber {
 func (c *Carrier) FreeLocal(id handle.ID) *Fiber {
 	key := localKeys.Find(id)
 	if key == nil || !c.enter(&key.object, id) {
-		return c.fail(id.Failure())
+		return c.replyStatus(id.Failure())
 	}
 	key.Close()
 	c.release(&key.lock)
 	localKeys.Put(&c.caches.localKeys, key)
-	return c.fail(status.OK)
+	return c.succeed()
 }
 
 func (f *Fiber) bucketOf(id handle.ID) *uint32 {
@@ -78,23 +78,23 @@ func (c *Carrier) SetLocal(id handle.ID, value uintptr) *Fiber {
 	f := c.Current
 	key := localKeys.Find(id)
 	if key == nil {
-		return c.fail(id.Failure())
+		return c.replyStatus(id.Failure())
 	}
 	if v := f.localFor(id); v != nil {
 		v.value = value
-		return c.fail(status.OK)
+		return c.succeed()
 	}
 	if !c.enter(&key.object, id) {
-		return c.fail(status.BadHandle)
+		return c.replyStatus(status.BadHandle)
 	}
 	drop := key.drop
 	c.release(&key.lock)
 	if len(f.locals) == cap(f.locals) && !f.makeRoomForLocal() {
-		return c.fail(status.NoMemory)
+		return c.replyStatus(status.NoMemory)
 	}
 	f.addLocal(id, value, drop)
 	f.special = true
-	return c.fail(status.OK)
+	return c.succeed()
 }
 
 // makeRoomForLocal also forgets the values that are as good as unset, or freed keys would pile up.

@@ -31,12 +31,12 @@ func (c *Carrier) joinAtOnce(t *Task, s *scope) handle.ID {
 func (c *Carrier) SpawnInScope(id handle.ID, fn, arg uintptr) *Fiber {
 	if s := scopes.At(id); c.entersToSpawn(fn) && c.hasPlaceIn(s, id) {
 		c.spawnInScopeAtOnce(s, fn, arg)
-		return c.fail(status.OK)
+		return c.succeed()
 	}
 	c.holder.ReleaseBiased()
 	t, code := c.newTask(fn, arg, false)
 	if t == nil {
-		return c.fail(code)
+		return c.replyStatus(code)
 	}
 	t.state |= detached
 	return c.spawnInScope(t, id)
@@ -48,13 +48,13 @@ func (c *Carrier) spawnInScope(t *Task, id handle.ID) *Fiber {
 	m := c.spares.members.Get()
 	if m == nil {
 		c.recycle(t)
-		return c.fail(status.NoMemory)
+		return c.replyStatus(status.NoMemory)
 	}
 	t.member = m
 	t.state |= laden | scoped
 	s, home := c.lockScope(id)
 	if s == nil {
-		return c.fail(c.abandonSpawn(t, id.Failure()))
+		return c.replyStatus(c.abandonSpawn(t, id.Failure()))
 	}
 	m.scope = s
 	// limit is one less than the user's, so that none is the largest.

@@ -18,7 +18,7 @@ type mutex struct {
 func (c *Carrier) NewMutex() *Fiber {
 	m, code := mutexes.Get(&c.caches.mutexes, handle.Mutex)
 	if m == nil {
-		return c.fail(code)
+		return c.replyStatus(code)
 	}
 	return c.open(&m.object)
 }
@@ -101,7 +101,7 @@ func countLock(_ *Carrier, f *Fiber) *Fiber {
 func (c *Carrier) TryLock(id handle.ID) *Fiber {
 	result, ready := c.attemptLock(id, nil, onlyTry)
 	if !ready || result == int64(status.Deadlock) {
-		return c.fail(status.Again)
+		return c.replyStatus(status.Again)
 	}
 	return c.reply(result)
 }
@@ -140,10 +140,10 @@ func (c *Carrier) attemptLock(id handle.ID, w *Waiter, how manner) (int64, bool)
 func (c *Carrier) Unlock(id handle.ID) *Fiber {
 	if m := mutexes.At(id); c.entersOwnMutex(m, id) {
 		c.unlockAtOnce(m)
-		return c.fail(status.OK)
+		return c.succeed()
 	}
 	c.holder.ReleaseBiased()
-	return c.fail(c.unlock(c.Current, id))
+	return c.replyStatus(c.unlock(c.Current, id))
 }
 
 func (c *Carrier) unlock(f *Fiber, id handle.ID) status.Code {
@@ -203,13 +203,13 @@ func (c *Carrier) abandonMutexes(f *Fiber) {
 func (c *Carrier) FreeMutex(id handle.ID) *Fiber {
 	m := c.lockMutex(id)
 	if m == nil {
-		return c.fail(id.Failure())
+		return c.replyStatus(id.Failure())
 	}
 	if !c.closeUnused(&m.object, &m.waiters, m.holder != 0) {
-		return c.fail(status.Busy)
+		return c.replyStatus(status.Busy)
 	}
 	mutexes.Put(&c.caches.mutexes, m)
-	return c.fail(status.OK)
+	return c.succeed()
 }
 
 // closeUnused closes a locked object unless it is held or has waiters, and releases its lock.

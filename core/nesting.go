@@ -66,14 +66,14 @@ func (c *Carrier) PushDeadline(when int64) *Fiber {
 	if code == status.OK {
 		f.setLimits(f.cancelled, min(f.deadline, max(when, 0)))
 	}
-	return c.fail(code)
+	return c.replyStatus(code)
 }
 
 func (c *Carrier) PushTimeout(duration int64) *Fiber {
 	return c.PushDeadline(c.loop.In(duration))
 }
 
-func (c *Carrier) PopDeadline() *Fiber { return c.fail(c.popFrame(c.Current, deadlineFrame)) }
+func (c *Carrier) PopDeadline() *Fiber { return c.replyStatus(c.popFrame(c.Current, deadlineFrame)) }
 
 func (c *Carrier) Deadline() *Fiber { return c.reply(c.Current.deadline) }
 
@@ -83,10 +83,10 @@ func (c *Carrier) PushShield() *Fiber {
 	if code == status.OK {
 		f.setLimits(&uncancellable, forever)
 	}
-	return c.fail(code)
+	return c.replyStatus(code)
 }
 
-func (c *Carrier) PopShield() *Fiber { return c.fail(c.popFrame(c.Current, shieldFrame)) }
+func (c *Carrier) PopShield() *Fiber { return c.replyStatus(c.popFrame(c.Current, shieldFrame)) }
 
 // unwindTo ends the frames inside one, or all for nil. It cancels and joins each scope among them,
 // and adds their throws to a list. False if f has parked, to go on with then.

@@ -134,7 +134,7 @@ func (c *Carrier) defaultCarriers() int {
 
 func (c *Carrier) SetCarriers(count uintptr) *Fiber {
 	if count > MaxCarriers {
-		return c.fail(status.TooBig)
+		return c.replyStatus(status.TooBig)
 	}
 	code := status.Busy
 	pool.starting.Acquire()
@@ -142,7 +142,7 @@ func (c *Carrier) SetCarriers(count uintptr) *Fiber {
 		pool.wanted, pool.configured, code = int(count), true, status.OK
 	}
 	pool.starting.Release()
-	return c.fail(code)
+	return c.replyStatus(code)
 }
 
 func (c *Carrier) Carriers() *Fiber {

@@ -44,7 +44,7 @@ type stepping struct {
 func (c *Carrier) NewReactor() *Fiber {
 	r, code := reactors.Get(&c.caches.reactors, handle.Reactor)
 	if r == nil {
-		return c.fail(code)
+		return c.replyStatus(code)
 	}
 	r.Driver, r.parked, r.remotes, r.boxes = steps.Driver{}, nil, remotes{}, boxes{}
 	r.Init(&c.loop)
@@ -123,7 +123,7 @@ func (c *Carrier) FreeReactor(id handle.ID) *Fiber {
 	if r != nil {
 		c.freeReactor(r)
 	}
-	return c.fail(code)
+	return c.replyStatus(code)
 }
 
 func (c *Carrier) freeReactor(r *ownedReactor) {
@@ -166,7 +166,7 @@ func (c *Carrier) PendingTokens(id handle.ID) *Fiber {
 	if r := c.reactor(id); r != nil {
 		return c.reply(int64(r.Pending()))
 	}
-	return c.fail(whyNoReactor(id))
+	return c.replyStatus(whyNoReactor(id))
 }
 
 func (c *Carrier) BeginBatch(id handle.ID, flags uint32) *Fiber {
@@ -175,7 +175,7 @@ func (c *Carrier) BeginBatch(id handle.ID, flags uint32) *Fiber {
 		r.boxes.reset()
 		r.driver, code = c.Current.identity(), r.Begin(flags)
 	}
-	return c.fail(code)
+	return c.replyStatus(code)
 }
 
 func (c *Carrier) EndBatch(id handle.ID) *Fiber {
@@ -183,7 +183,7 @@ func (c *Carrier) EndBatch(id handle.ID) *Fiber {
 	if r != nil {
 		r.End()
 	}
-	return c.fail(code)
+	return c.replyStatus(code)
 }
 
 func (c *Carrier) Round(round *steps.Round) *Fiber {

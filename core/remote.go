@@ -71,7 +71,7 @@ func (s *remotes) find(token int) *Waiter {
 func (c *Carrier) CompleteRemote(id handle.ID, token reactor.Token, value int64) *Fiber {
 	r := reactors.Find(id)
 	if r == nil || !c.enter(&r.object, id) {
-		return c.fail(id.Failure())
+		return c.replyStatus(id.Failure())
 	}
 	code := status.BadHandle
 	if w := r.remotes.find(int(token)); w != nil {
@@ -79,5 +79,5 @@ func (c *Carrier) CompleteRemote(id handle.ID, token reactor.Token, value int64)
 		code = status.OK
 	}
 	c.release(&r.lock)
-	return c.fail(code)
+	return c.replyStatus(code)
 }

@@ -67,7 +67,7 @@ func (c *Carrier) BeginReplay(seed uint64) *Fiber {
 		c.dropRollCall()
 		c.startReplay(seed)
 	}
-	return c.fail(code)
+	return c.replyStatus(code)
 }
 
 // EndReplay with onlyAsks says whether it could, but for the thread's tasks.
@@ -83,7 +83,7 @@ func (c *Carrier) EndReplay(onlyAsks bool) *Fiber {
 		c.stopReplay()
 		c.replayByDefault()
 	}
-	return c.fail(code)
+	return c.replyStatus(code)
 }
 
 func (c *Carrier) mayChangeClock() status.Code {
@@ -140,31 +140,31 @@ func (c *Carrier) ReplaySeed(out *uint64) *Fiber {
 func (c *Carrier) IgnoreFD(fd int32, ignored bool) *Fiber {
 	switch r := &c.replay; {
 	case fd < 0 || ignored && sys.ReadyNow(fd, true, false) == int32(status.BadFD):
-		return c.fail(status.BadFD)
+		return c.replyStatus(status.BadFD)
 	case ignored && !mem.Grow(&r.ignored, int(fd)+1):
-		return c.fail(status.NoMemory)
+		return c.replyStatus(status.NoMemory)
 	case int(fd) < len(r.ignored):
 		r.ignored[fd] = ignored
 	}
-	return c.fail(status.OK)
+	return c.succeed()
 }
 
 func (c *Carrier) IgnoreToken(id handle.ID, token reactor.Token) *Fiber {
 	r := c.reactor(id)
 	if r == nil {
-		return c.fail(whyNoReactor(id))
+		return c.replyStatus(whyNoReactor(id))
 	}
 	c.acquire(&r.lock)
 	w := r.remotes.find(int(token))
 	c.release(&r.lock)
 	if w == nil {
-		return c.fail(status.BadHandle)
+		return c.replyStatus(status.BadHandle)
 	}
 	if t, is := w.sink.(*tokenWait); is && !t.ignored {
 		t.ignored = true
 		r.remotes.ignored++
 	}
-	return c.fail(status.OK)
+	return c.succeed()
 }
 
 // Now counts as a turn, so that a loop that watches the clock ends.

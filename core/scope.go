@@ -47,11 +47,11 @@ type member struct {
 func (c *Carrier) OpenScope(limit uintptr) *Fiber {
 	f := c.Current
 	if f.depth == MaxNesting {
-		return c.fail(status.TooBig)
+		return c.replyStatus(status.TooBig)
 	}
 	s, code := scopes.Get(&c.caches.scopes, handle.Scope)
 	if s == nil {
-		return c.fail(code)
+		return c.replyStatus(code)
 	}
 	s.home.Publish(c)
 	s.opener, s.deadline, s.limit, s.frame.scope = f, f.deadline, limit-1, s
@@ -92,10 +92,10 @@ func (c *Carrier) lockScope(id handle.ID) (*scope, *Carrier) {
 func (c *Carrier) CancelScope(id handle.ID) *Fiber {
 	s, home := c.lockScope(id)
 	if s == nil {
-		return c.fail(id.Failure())
+		return c.replyStatus(id.Failure())
 	}
 	c.cancelLockedScope(s, home)
-	return c.fail(status.OK)
+	return c.succeed()
 }
 
 // cancelScope is for a caller that keeps the scope open: its opener, or a member.

@@ -19,7 +19,7 @@ type semaphore struct {
 func (c *Carrier) NewSemaphore(permits uintptr) *Fiber {
 	s, code := semaphores.Get(&c.caches.semaphores, handle.Semaphore)
 	if s == nil {
-		return c.fail(code)
+		return c.replyStatus(code)
 	}
 	s.permits = permits
 	return c.open(&s.object)
@@ -80,7 +80,7 @@ func (c *Carrier) TryAcquire(id handle.ID) *Fiber {
 	if result, ready := c.attemptAcquire(id, nil, onlyTry); ready {
 		return c.reply(result)
 	}
-	return c.fail(status.Again)
+	return c.replyStatus(status.Again)
 }
 
 func (c *Carrier) attemptAcquire(id handle.ID, w *Waiter, how manner) (int64, bool) {
@@ -102,12 +102,12 @@ func (c *Carrier) attemptAcquire(id handle.ID, w *Waiter, how manner) (int64, bo
 func (c *Carrier) Release(id handle.ID) *Fiber {
 	if s := semaphores.At(id); c.entersToRelease(s, id) {
 		c.addPermitsAtOnce(s, 1)
-		return c.fail(status.OK)
+		return c.succeed()
 	}
 	c.holder.ReleaseBiased()
 	s := c.lockSemaphore(id)
 	if s == nil {
-		return c.fail(id.Failure())
+		return c.replyStatus(id.Failure())
 	}
 	code := status.OK
 	if w := c.claim(&s.waiters); w != nil {
@@ -119,17 +119,17 @@ func (c *Carrier) Release(id handle.ID) *Fiber {
 		s.permits++
 	}
 	c.release(&s.lock)
-	return c.fail(code)
+	return c.replyStatus(code)
 }
 
 func (c *Carrier) FreeSemaphore(id handle.ID) *Fiber {
 	s := c.lockSemaphore(id)
 	if s == nil {
-		return c.fail(id.Failure())
+		return c.replyStatus(id.Failure())
 	}
 	if !c.closeUnused(&s.object, &s.waiters, false) {
-		return c.fail(status.Busy)
+		return c.replyStatus(status.Busy)
 	}
 	semaphores.Put(&c.caches.semaphores, s)
-	return c.fail(status.OK)
+	return c.succeed()
 }

@@ -18,7 +18,7 @@ var shutdownCaller *Carrier
 func (c *Carrier) Shutdown(timeout int64) *Fiber {
 	f := c.Current
 	if f.task != nil || !c.is(hosted) {
-		return c.fail(status.WrongThread)
+		return c.replyStatus(status.WrongThread)
 	}
 	pool.starting.Acquire()
 	before := pool.state.Load()
@@ -28,7 +28,7 @@ func (c *Carrier) Shutdown(timeout int64) *Fiber {
 	}
 	pool.starting.Release()
 	if before > poolRunning {
-		return c.fail(status.Busy)
+		return c.replyStatus(status.Busy)
 	}
 	c.pace.poolWasRunning = before == poolRunning
 	c.cancelEveryTask()

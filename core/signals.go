@@ -42,24 +42,24 @@ var routes struct {
 
 func (c *Carrier) OpenSignals(first *int32, count uint64, shared *SignalRoutes, handler uintptr) *Fiber {
 	if first == nil || count == 0 || count > MaxCases {
-		return c.fail(status.Invalid)
+		return c.replyStatus(status.Invalid)
 	}
 	var set uint64
 	for _, signal := range mem.Slice(first, int(count)) {
 		if !mayCatch(signal) {
-			return c.fail(status.Invalid)
+			return c.replyStatus(status.Invalid)
 		}
 		set |= 1 << (signal - 1)
 	}
 	reader, writer, code := sys.NewPipe()
 	if code != status.OK {
-		return c.fail(code)
+		return c.replyStatus(code)
 	}
 	s, code := c.newSocket(reader, notSocket)
 	if s == nil {
 		sys.Close(reader)
 		sys.Close(writer)
-		return c.fail(code)
+		return c.replyStatus(code)
 	}
 	c.acquire(&routes.lock)
 	routes.shared, routes.action.Handler, routes.action.Flags = shared, handler, restartOnOwnStack
@@ -72,7 +72,7 @@ func (c *Carrier) OpenSignals(first *int32, count uint64, shared *SignalRoutes, 
 	c.release(&routes.lock)
 	if code != status.OK {
 		c.destroySocket(s)
-		return c.fail(code)
+		return c.replyStatus(code)
 	}
 	return c.reply(c.publishSocket(s))
 }

@@ -142,7 +142,7 @@ func (c *Carrier) destroySocket(s *socket) {
 	sockets.Put(&c.caches.sockets, s)
 }
 
-func (c *Carrier) CloseSocket(id handle.ID) *Fiber { return c.fail(c.closeSocket(id)) }
+func (c *Carrier) CloseSocket(id handle.ID) *Fiber { return c.replyStatus(c.closeSocket(id)) }
 
 func (c *Carrier) closeSocket(id handle.ID) status.Code {
 	s := c.lockSocket(id)
@@ -163,7 +163,7 @@ func (c *Carrier) closeSocket(id handle.ID) status.Code {
 func (c *Carrier) SocketFD(id handle.ID) *Fiber {
 	s := c.lockSocket(id)
 	if s == nil {
-		return c.fail(id.Failure())
+		return c.replyStatus(id.Failure())
 	}
 	fd := s.fd
 	c.release(&s.lock)
@@ -173,7 +173,7 @@ func (c *Carrier) SocketFD(id handle.ID) *Fiber {
 func (c *Carrier) ShutDownSocket(id handle.ID, directions uint32) *Fiber {
 	s, _ := c.pin(id)
 	if s == nil {
-		return c.fail(id.Failure())
+		return c.replyStatus(id.Failure())
 	}
 	code := status.Invalid
 	if reactor.ValidEvents(directions) {
@@ -184,13 +184,13 @@ func (c *Carrier) ShutDownSocket(id handle.ID, directions uint32) *Fiber {
 		code = sys.Shutdown(s.fd, int32(directions-1))
 	}
 	c.unpin(s, id)
-	return c.fail(code)
+	return c.replyStatus(code)
 }
 
 func (c *Carrier) SocketAddress(id handle.ID, text *byte, ofPeer bool) *Fiber {
 	s, _ := c.pin(id)
 	if s == nil {
-		return c.fail(id.Failure())
+		return c.replyStatus(id.Failure())
 	}
 	code := status.Invalid
 	switch {
@@ -203,9 +203,9 @@ func (c *Carrier) SocketAddress(id handle.ID, text *byte, ofPeer bool) *Fiber {
 	c.unpin(s, id)
 	if code != status.OK {
 		store(text, 0)
-		return c.fail(code)
+		return c.replyStatus(code)
 	}
-	return c.fail(address.Format(&c.io.address, text))
+	return c.replyStatus(address.Format(&c.io.address, text))
 }
 
 // leaveIO runs when the carrier's thread has left.

@@ -16,7 +16,7 @@ func (c *Carrier) Adopt(fd int32) *Fiber {
 	}
 	s, code := c.newSocket(fd, kindOfDescriptor(fd))
 	if s == nil {
-		return c.fail(code)
+		return c.replyStatus(code)
 	}
 	private := flags&unix.O_NONBLOCK == 0 && c.reopenPrivately(fd, flags)
 	if flags&unix.O_NONBLOCK == 0 && !private {

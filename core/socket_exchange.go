@@ -94,11 +94,11 @@ func (x *exchange) begin(id handle.ID, bytes *byte, size uint64, text *byte) {
 func (c *Carrier) tryExchange(what reason) *Fiber {
 	x := &c.Current.exchange
 	if !validSlice(x.head[0]) {
-		return c.fail(status.Invalid)
+		return c.replyStatus(status.Invalid)
 	}
 	s, r := c.pin(x.socket)
 	if s == nil {
-		return c.fail(x.socket.Failure())
+		return c.replyStatus(x.socket.Failure())
 	}
 	code := partial
 	for code == partial && x.moved == 0 {
@@ -106,7 +106,7 @@ func (c *Carrier) tryExchange(what reason) *Fiber {
 	}
 	c.unpin(s, x.socket)
 	if code < status.OK {
-		return c.fail(code)
+		return c.replyStatus(code)
 	}
 	return c.reply(x.moved)
 }

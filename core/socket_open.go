@@ -190,9 +190,9 @@ func (o *opening) resolve(name address.Name) int64 {
 // LookUp is the body of a lookup's job.
 func (c *Carrier) LookUp(lookup *address.Lookup) *Fiber {
 	if code := c.Current.interruption(); code != status.OK {
-		return c.fail(code)
+		return c.replyStatus(code)
 	}
-	return c.fail(lookup.Resolve(mem.At[int32](c.Errno)))
+	return c.replyStatus(lookup.Resolve(mem.At[int32](c.Errno)))
 }
 
 func (o *opening) endJob() status.Code {

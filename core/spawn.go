@@ -96,16 +96,16 @@ func (c *Carrier) spawn(fn, arg uintptr, o *SpawnOptions) *Fiber {
 	c.holder.ReleaseBiased()
 	if o != nil {
 		if code := o.check(arg); code != status.OK {
-			return c.fail(code)
+			return c.replyStatus(code)
 		}
 	}
 	t, code := c.newTask(fn, arg, o != nil && o.Flags&Stay != 0)
 	if t == nil {
-		return c.fail(code)
+		return c.replyStatus(code)
 	}
 	if o != nil && !c.applyOptions(t, o) {
 		c.recycle(t)
-		return c.fail(status.NoMemory)
+		return c.replyStatus(status.NoMemory)
 	}
 	if o != nil && o.Scope != 0 {
 		return c.spawnInScope(t, o.Scope)

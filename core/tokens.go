@@ -41,28 +41,28 @@ func (c *Carrier) RegisterFD(id handle.ID, fd int32, events uint32) *Fiber {
 
 func (c *Carrier) SetTokenDeadline(id handle.ID, token reactor.Token, when int64) *Fiber {
 	if r := c.reactor(id); r != nil {
-		return c.fail(r.SetDeadline(token, when))
+		return c.replyStatus(r.SetDeadline(token, when))
 	}
-	return c.fail(whyNoReactor(id))
+	return c.replyStatus(whyNoReactor(id))
 }
 
 func (c *Carrier) WithdrawToken(id handle.ID, token reactor.Token) *Fiber {
 	if r := c.reactor(id); r != nil {
-		return c.fail(r.Withdraw(token))
+		return c.replyStatus(r.Withdraw(token))
 	}
-	return c.fail(whyNoReactor(id))
+	return c.replyStatus(whyNoReactor(id))
 }
 
 func (c *Carrier) RetractToken(id handle.ID, token reactor.Token, out *int64) *Fiber {
 	r := c.reactor(id)
 	if r == nil {
-		return c.fail(whyNoReactor(id))
+		return c.replyStatus(whyNoReactor(id))
 	}
 	value, code := r.Retract(token)
 	if code == status.OK {
 		store(out, value)
 	}
-	return c.fail(code)
+	return c.replyStatus(code)
 }
 
 // A tokenWait is a token's place in the queues of the core.

@@ -157,7 +157,7 @@ func (c *Carrier) TrySend(id handle.ID, items *byte, count uintptr) *Fiber {
 	c.holder.ReleaseBiased()
 	ch, code := c.lockForItems(id, items, count)
 	if ch == nil {
-		return c.fail(code)
+		return c.replyStatus(code)
 	}
 	moved, code := c.put(ch, items, int(count))
 	return c.replyMoved(ch, moved, code)
@@ -170,11 +170,11 @@ func (c *Carrier) TryReceive(id handle.ID, items *byte, room uintptr) *Fiber {
 	}
 	c.holder.ReleaseBiased()
 	if room == 0 {
-		return c.fail(status.Invalid)
+		return c.replyStatus(status.Invalid)
 	}
 	ch, code := c.lockForItems(id, items, room)
 	if ch == nil {
-		return c.fail(code)
+		return c.replyStatus(code)
 	}
 	moved, code := c.take(ch, items, int(room))
 	return c.replyMoved(ch, moved, code)
@@ -185,7 +185,7 @@ func (c *Carrier) replyMoved(ch *channel, moved int, code status.Code) *Fiber {
 	if moved > 0 {
 		return c.reply(int64(moved))
 	}
-	return c.fail(code)
+	return c.replyStatus(code)
 }
 
 func (c *Carrier) attemptSend(k *Case, w *Waiter, how manner) (int64, bool) {

@@ -370,5 +370,5 @@ func (c *Carrier) Interrupted() *Fiber {
 	if c.rollCall.queued {
 		c.servePokes()
 	}
-	return c.fail(c.Current.interruption())
+	return c.replyStatus(c.Current.interruption())
 }

@@ -3,6 +3,7 @@
 #include "dumps.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 
@@ -166,6 +167,9 @@ TEST(a_function_can_be_given_another_name, .dies = "fern: task second\\nname (#"
   CHECK_EQ(fern_name_function(recurse, NULL, 0), -EINVAL);
   CHECK_OK(fern_name_function(recurse, "first", SIZE_MAX));
   CHECK_OK(fern_name_function(recurse, "second\nname and no more", 11));
+  size_t heap = mallinfo2().uordblks;
+  for (int i = 0; i < 1000; i++) CHECK_OK(fern_name_function(recurse, i % 2 ? "second\nname" : "first", SIZE_MAX));
+  CHECK_EQ(mallinfo2().uordblks, heap);
   fern_await(fern_spawn(recurse, ARG(1 << 30)), NULL);
 }
 
