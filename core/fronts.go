@@ -69,7 +69,7 @@ func (c *Carrier) SendFront(k Kept, _ uintptr, id handle.ID, item *byte) (int64,
 			c.pushAtOnce(ch, item)
 			return succeeded, k
 		}
-		if c.leadsWithNeighbour(&ch.receivers) {
+		if c.leadsWithNeighbour(&ch.receivers) && ch.receivers.head.fiber.unhindered() {
 			c.budget--
 			c.handOverAtOnce(ch, item)
 			return succeeded, k

@@ -36,7 +36,7 @@ func (c *Carrier) handOverAtOnce(ch *channel, item *byte) {
 func (ch *channel) isFull() bool { return ch.receivers.empty() && ch.length == ch.capacity }
 
 func (c *Carrier) leadsWithLastItem(q *waitQueue) bool {
-	return c.leadsWithNeighbour(q) && q.head.count == 1
+	return c.leadsWithUncancelledNeighbour(q) && q.head.count == 1
 }
 
 // relieveAtOnce takes the oldest item of a full channel, and so ends the wait of its oldest sender.

@@ -18,7 +18,8 @@ func (c *Carrier) Send(id handle.ID, item *byte) *Fiber {
 			c.pushAtOnce(ch, item)
 			return c.proceed(f, int64(status.OK))
 		}
-		if c.leadsWithNeighbour(&ch.receivers) {
+		if c.leadsWithUncancelledNeighbour(&ch.receivers) {
+			c.loop.Disarm(ch.receivers.head.fiber.timer)
 			c.handOverAtOnce(ch, item)
 			return c.proceed(f, int64(status.OK))
 		}
@@ -48,6 +49,7 @@ func (c *Carrier) Receive(id handle.ID, item *byte) *Fiber {
 			return c.next()
 		}
 		if c.leadsWithLastItem(&ch.senders) {
+			c.loop.Disarm(ch.senders.head.fiber.timer)
 			c.relieveAtOnce(ch, item)
 			return c.proceed(f, int64(status.OK))
 		}

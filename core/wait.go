@@ -313,13 +313,17 @@ func (c *Carrier) resume(f *Fiber, result int64) {
 	c.ready.push(f)
 }
 
-// leadsWithNeighbour reports that the oldest wait is a plain, unhindered one by a fiber of this thread.
+// leadsWithNeighbour reports that the oldest wait is a plain one by a fiber of this thread.
 func (c *Carrier) leadsWithNeighbour(q *waitQueue) bool {
 	w := q.head
-	return w != nil && w.home == c && w.choice == nil && w.fiber != nil && w.fiber.unhindered()
+	return w != nil && w.home == c && w.choice == nil && w.fiber != nil
 }
 
-// completeNeighbour is claim and complete for one.
+func (c *Carrier) leadsWithUncancelledNeighbour(q *waitQueue) bool {
+	return c.leadsWithNeighbour(q) && q.head.cancelled.Peek() == 0
+}
+
+// completeNeighbour is claim and complete for one whose timer is not armed.
 func (c *Carrier) completeNeighbour(q *waitQueue, w *Waiter) {
 	q.remove(w)
 	f := w.fiber

@@ -75,16 +75,14 @@ func run(selection []suite) {
 	var tables []table
 	failures := 0
 	for _, s := range selection {
-		t := table{suite: s}
+		t := table{suite: s, lines: measureRows(s, s.rows, *repeats, runOnce)}
 		t.printHead(os.Stdout)
-		for _, r := range s.rows {
-			line := measureRow(s, r, *repeats, runOnce)
-			t.lines = append(t.lines, line)
+		for _, line := range t.lines {
 			line.print(os.Stdout)
 			for _, c := range line.cells {
 				if c.err != nil {
 					failures++
-					fmt.Fprintf(os.Stderr, "%s, %s: %v\n", r.label(), c.program.name, c.err)
+					fmt.Fprintf(os.Stderr, "%s, %s: %v\n", line.label(), c.program.name, c.err)
 				}
 			}
 		}

@@ -26,8 +26,30 @@ type line struct {
 
 type runFunc func(p program, setting, workload string, threads int) (sample, error)
 
-// measureRow takes the programs in turn, so that a slow spell of the machine falls on all alike.
-func measureRow(s suite, r row, repeats int, run runFunc) line {
+// measureRows takes a row's programs in turn, so that a slow spell of the machine falls on all alike. It
+// repeats the rows in sweeps, so that one spell does not take in all the samples of a row.
+func measureRows(s suite, rows []row, repeats int, run runFunc) (lines []line) {
+	for _, r := range rows {
+		lines = append(lines, newLine(s, r))
+	}
+	for sweep := range repeats {
+		for _, l := range lines {
+			if l.once && sweep > 0 {
+				continue
+			}
+			for _, c := range l.cells {
+				c.sampleSettings(l.threads, run)
+			}
+			l.retireSlowLosers()
+		}
+	}
+	for _, l := range lines {
+		l.checkResults()
+	}
+	return lines
+}
+
+func newLine(s suite, r row) line {
 	l := line{row: r}
 	for i, p := range s.programs() {
 		c := &cell{program: p, workload: r.workload, settings: p.settings}
@@ -42,16 +64,6 @@ func measureRow(s suite, r row, repeats int, run runFunc) line {
 		}
 		l.cells = append(l.cells, c)
 	}
-	if r.once {
-		repeats = 1
-	}
-	for range repeats {
-		for _, c := range l.cells {
-			c.sampleSettings(r.threads, run)
-		}
-		l.retireSlowLosers()
-	}
-	l.checkResults()
 	return l
 }
 

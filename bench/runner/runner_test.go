@@ -78,3 +78,19 @@ func TestProtocol(t *testing.T) {
 		}
 	}
 }
+
+func measureRow(s suite, r row, repeats int, run runFunc) line {
+	return measureRows(s, []row{r}, repeats, run)[0]
+}
+
+func TestRowsAreRepeatedInSweeps(t *testing.T) {
+	order := ""
+	rows := []row{{workload: "a"}, {workload: "b", once: true}, {workload: "c"}}
+	measureRows(suite{}, rows, 2, func(_ program, _, workload string, _ int) (sample, error) {
+		order += workload
+		return sample{value: 1}, nil
+	})
+	if order != "abcac" {
+		t.Errorf("they ran in the order %s", order)
+	}
+}

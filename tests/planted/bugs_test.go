@@ -60,7 +60,7 @@ var bugs = []bug{
 		instead("to, item := w.data, *w.data; *to = 0; $; ch.ID(); *to = item"), histories},
 	{"a freed channel is trusted", "core/carrier.go", "enter", "o.ID() == id", always, "TestChannelIsFreedUnderASender"},
 
-	{"a cancelled neighbour is served", "core/wait.go", "leadsWithNeighbour", "w.fiber.unhindered()", always, "TestPlainSenderIsPassedOverOnceCancelled"},
+	{"a cancelled neighbour is served", "core/wait.go", "leadsWithUncancelledNeighbour", "q.head.cancelled.Peek() == 0", always, "TestPlainSenderIsPassedOverOnceCancelled"},
 	{"a neighbour's batch ends at its first item", "core/plain_channel.go", "leadsWithLastItem", "q.head.count == 1", always, "TestPlainSenderIsRelievedByItsNeighbour"},
 	{"a relief leaves its section early", "core/plain_channel.go", "relieveAtOnce", "w := ch.senders.head",
 		"$; if BUG { c.holder.ReleaseBiased(); ch.ID() }", "TestPlainSenderIsRelievedByItsNeighbour"},
