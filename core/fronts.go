@@ -5,8 +5,9 @@ package core
 // A front is the commonest case of an op, which C jumps to as if it were a C function. It runs on
 // the caller's stack, with no register saved, and ends by returning or by calling its Gate.
 //
-// That holds only for code that makes no other call, cannot panic, and needs at most nine registers.
-// The checker admits each front whose machine code shows it; any other is left out of the library.
+// That holds only for code that makes no other call, cannot panic, and needs few registers: four of its
+// own while it may yet call its Gate, and nine after that. The checker admits each front whose machine
+// code shows it; any other is never entered.
 // A front has no logic of its own: it shares its test and its AtOnce function with its op.
 
 import (
