@@ -56,38 +56,12 @@ func (c *Carrier) Lock(id handle.ID) *Fiber {
 	if code := f.interruption(); code != status.OK {
 		return c.refuse(f, code)
 	}
-	if c.turnIsOver() {
-		if !c.lockOrPark(f, id, enlist) {
-			return c.next()
-		}
-		return c.giveWayBefore(f, lockAfterTurn, id)
-	}
-	if m := mutexes.At(id); c.entersFreeMutex(m, id) {
+	if m := mutexes.At(id); c.entersFreeMutex(m, id) && !c.turnIsOver() {
 		c.lockAtOnce(m)
 		return c.proceed(f, int64(status.OK))
 	}
 	c.holder.ReleaseBiased()
-	if c.lockOrPark(f, id, orWait) {
-		return c.proceed(f, f.Result)
-	}
-	return c.next()
-}
-
-// lockOrPark reports that f need not wait.
-func (c *Carrier) lockOrPark(f *Fiber, id handle.ID, how manner) bool {
-	result, ready := c.attemptLock(id, f.ownWaiter(), how)
-	if f.Result = result; !ready {
-		f.then = countLock
-		c.park(f, locking, leaveQueue)
-	}
-	return ready
-}
-
-func lockAfterTurn(c *Carrier, f *Fiber) *Fiber {
-	if f.Result = int64(f.interruption()); f.Result != int64(status.OK) || c.lockOrPark(f, handle.ID(f.saved[0]), orWait) {
-		return f
-	}
-	return nil
+	return c.obtain(f, CaseLock, id)
 }
 
 // countLock follows a wait for a mutex.

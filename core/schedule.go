@@ -1,7 +1,6 @@
 package core
 
 import (
-	"ferntask/internal/handle"
 	"ferntask/internal/mem"
 	"ferntask/internal/status"
 	"ferntask/internal/sys"
@@ -37,16 +36,6 @@ func (c *Carrier) giveWay(f *Fiber) *Fiber {
 	c.tick()
 	c.ready.push(f)
 	return c.next()
-}
-
-func (c *Carrier) turnIsOver() bool { return c.budget <= 0 && !c.replays() }
-
-// giveWayBefore is for an op that takes a lock, which then finds its id in f.saved[0]. Giving way with
-// the lock held would queue every neighbour for it, and such a queue never drains.
-// An op that finds the lock taken queues for it instead, or later callers would pass it.
-func (c *Carrier) giveWayBefore(f *Fiber, take continuation, id handle.ID) *Fiber {
-	f.saved[0], f.then = int64(id), take
-	return c.giveWay(f)
 }
 
 //go:nosplit

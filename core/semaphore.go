@@ -46,34 +46,16 @@ func (c *Carrier) addPermitsAtOnce(s *semaphore, n int) {
 }
 
 func (c *Carrier) Acquire(id handle.ID) *Fiber {
-	if f := c.Current; c.turnIsOver() && f.interruption() == status.OK {
-		if !c.acquireOrPark(f, id, enlist) {
-			return c.next()
-		}
-		return c.giveWayBefore(f, acquireAfterTurn, id)
+	f := c.Current
+	if code := f.interruption(); code != status.OK {
+		return c.refuse(f, code)
 	}
-	if f, s := c.Current, semaphores.At(id); c.entersToAcquire(s, id) && f.unhindered() {
+	if s := semaphores.At(id); c.entersToAcquire(s, id) && !c.turnIsOver() {
 		c.addPermitsAtOnce(s, -1)
 		return c.proceed(f, int64(status.OK))
 	}
 	c.holder.ReleaseBiased()
-	return c.perform(&Case{Kind: CaseAcquire, Handle: id}, acquiring)
-}
-
-// acquireOrPark reports that f need not wait.
-func (c *Carrier) acquireOrPark(f *Fiber, id handle.ID, how manner) bool {
-	result, ready := c.attemptAcquire(id, f.ownWaiter(), how)
-	if f.Result = result; !ready {
-		c.park(f, acquiring, leaveQueue)
-	}
-	return ready
-}
-
-func acquireAfterTurn(c *Carrier, f *Fiber) *Fiber {
-	if f.Result = int64(f.interruption()); f.Result != int64(status.OK) || c.acquireOrPark(f, handle.ID(f.saved[0]), orWait) {
-		return f
-	}
-	return nil
+	return c.obtain(f, CaseAcquire, id)
 }
 
 func (c *Carrier) TryAcquire(id handle.ID) *Fiber {
