@@ -23,9 +23,12 @@ func main() {
 		flag.Usage()
 		os.Exit(2)
 	}
-	err := check(flag.Arg(0))
+	lib, err := openLibrary(flag.Arg(0))
+	if err == nil {
+		err = check(lib)
+	}
 	if err == nil && *sizes != "" {
-		err = writeFronts(flag.Arg(0), *sizes, *needsAll)
+		err = writeFronts(lib, *sizes, *needsAll)
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "checker:", err)
@@ -33,11 +36,7 @@ func main() {
 	}
 }
 
-func writeFronts(path, to string, needsAll bool) error {
-	lib, err := openLibrary(path)
-	if err != nil {
-		return err
-	}
+func writeFronts(lib *library, to string, needsAll bool) error {
 	sizes, refusals := admitFronts(lib)
 	if sizes == nil || refusals != nil && needsAll {
 		return refusals
@@ -48,11 +47,7 @@ func writeFronts(path, to string, needsAll bool) error {
 	return os.WriteFile(to, sizes, 0o666)
 }
 
-func check(path string) error {
-	lib, err := openLibrary(path)
-	if err != nil {
-		return err
-	}
+func check(lib *library) error {
 	if err := checkToolchain(lib, conventions[lib.machine]); err != nil {
 		return fmt.Errorf("%s breaks an assumption of the direct gate:\n%w\n%s", runtime.Version(), err, wayOut)
 	}

@@ -26,7 +26,7 @@ func TestThisToolchainKeepsTheGatesAssumptions(t *testing.T) {
 }
 
 func TestALibraryThatStartsTheRuntimeIsRefusedWithTheWayOut(t *testing.T) {
-	err := check(build(t))
+	err := check(open(t, build(t)))
 	expectError(t, err, "the Go runtime might start")
 	expectError(t, err, "GATE=cgo")
 }

@@ -80,7 +80,7 @@ var rejections = map[string]struct {
 
 func TestDialect(t *testing.T) {
 	path := build(t, withConstructor)
-	expectError(t, check(path), "main.rejectUnixClose -> golang.org/x/sys/unix.Close -> ")
+	expectError(t, check(open(t, path)), "main.rejectUnixClose -> golang.org/x/sys/unix.Close -> ")
 
 	lib := open(t, path)
 	accepted, rejected := 0, 0

@@ -54,7 +54,7 @@ func (c *Cache[T]) Keep(record *T) {
 // Widen lets a full cache hold more, if its thread has needed more. A wide fan-out then stays clear of the
 // table's lock. The thread must Flush it when the burst is over.
 func (c *Cache[T]) Widen() {
-	if size := len(c.records); c.Count() == size && size >= cacheSize && size < min(c.drawn, widestCacheSize) {
+	if size := len(c.records); c.Count() == size && size < min(c.drawn, widestCacheSize) {
 		mem.Grow(&c.records, 2*size)
 	}
 }

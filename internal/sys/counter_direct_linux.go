@@ -8,7 +8,7 @@ import (
 	"ferntask/internal/atomics"
 )
 
-// Counter reads the processor's counter of time, for a third of the price of Now. It may be called
+// Counter reads the processor's counter of time, for half the price of Now. It may be called
 // only once CountsIn has given more than 0.
 func Counter() uint64 {
 	read := &C.ReadCounter
